@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(allocwatch VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Catches slow GPU memory allocation across a lab")
+
+option(ALLOCWATCH_STATIC "Link Debian's static libraries, so that the executable needs only glibc" ON)
+option(ALLOCWATCH_CUDA "Build the CUDA probes where the CUDA Toolkit is found" ON)
+option(ALLOCWATCH_TESTS "Build the tests" ON)
+option(ALLOCWATCH_BENCH "Build the benchmarks" ON)
+option(ALLOCWATCH_WERROR "Treat compiler warnings as errors" OFF)
+option(ALLOCWATCH_UNITY "Compile each folder as one unit, parsing gRPC's headers once" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(folder proto common probe agent analysis storage report server client)
+  add_subdirectory(${folder})
+endforeach()
+if(ALLOCWATCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(ALLOCWATCH_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,46 @@
+# How our own code is compiled.
+
+# lld links the static executable several times faster than the default linker.
+find_program(LLD ld.lld)
+if(LLD AND ALLOCWATCH_STATIC)
+  add_link_options(-fuse-ld=lld)
+endif()
+
+function(allocwatch_warnings target)
+  # Designated initialisers leave fields out on purpose.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${ALLOCWATCH_WERROR}>:-Werror>)
+endfunction()
+
+# Gives `target` every .cc file under `dir` but main.cc. The files of one folder are compiled as one
+# unit, so names in their anonymous namespaces must differ.
+function(allocwatch_sources target dir)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${dir}/*.cc")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${folder}")
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+  target_sources(${target} PRIVATE ${sources})
+  target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}")
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ALLOCWATCH_UNITY} UNITY_BUILD_MODE GROUP)
+  allocwatch_warnings(${target})
+endfunction()
+
+# Makes the current folder the library `name`, linking only the libraries that follow.
+function(allocwatch_library name)
+  add_library(${name} STATIC)
+  allocwatch_sources(${name} "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# Adds every folder below the current one that has a CMakeLists.txt.
+function(allocwatch_subdirectories)
+  file(GLOB lists CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory("${folder}")
+  endforeach()
+endfunction()

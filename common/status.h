@@ -1,0 +1,33 @@
+// Shorthand for passing an error up.
+
+#pragma once
+
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+#define RETURN_IF_ERROR(expression)                                            \
+  do {                                                                         \
+    if (absl::Status returned = (expression); !returned.ok()) return returned; \
+  } while (false)
+
+// `ASSIGN_OR_RETURN(const int n, Parse(text));` declares or assigns, or returns the error.
+#define ASSIGN_OR_RETURN(target, ...) \
+  ASSIGN_OR_RETURN_AS(ALLOCWATCH_JOIN(result_, __LINE__), target, __VA_ARGS__)
+
+#define ALLOCWATCH_JOIN_NOW(a, b) a##b
+#define ALLOCWATCH_JOIN(a, b) ALLOCWATCH_JOIN_NOW(a, b)
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define ASSIGN_OR_RETURN_AS(result, target, ...) \
+  auto result = (__VA_ARGS__);                   \
+  if (!result.ok()) return result.status();      \
+  target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace allocwatch {
+
+// The same error, its message led by `context` and a colon.
+absl::Status Annotate(const absl::Status& status, absl::string_view context);
+
+}  // namespace allocwatch

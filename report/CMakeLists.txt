@@ -1,0 +1,1 @@
+allocwatch_library(report common PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+allocwatch_library(server common storage analysis report PRIVATE deps::reflection)

@@ -1,0 +1,1 @@
+allocwatch_library(storage common PRIVATE deps::sqlite deps::zstd)

@@ -1,0 +1,1 @@
+allocwatch_test(common_test common rapidcheck)
