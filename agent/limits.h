@@ -1,0 +1,30 @@
+// What a host allows. These limits beat any request.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/time/time.h"
+
+namespace allocwatch {
+
+struct HostLimits {
+  // The most GPU memory that a series may hold at once, over all its threads and processes. The
+  // default is half of the card's memory. Nothing may take over 80% of what is free.
+  std::optional<uint64_t> gpu_bytes;
+  // The same for pinned and other host memory. The default is a quarter of what the host and the
+  // agent's cgroup have available. Nothing may take over 80% of that.
+  std::optional<uint64_t> pinned_bytes;
+  // The most processes that may measure at the same moment.
+  uint32_t processes = 16;
+  // How long one replicate, and one run, may take.
+  absl::Duration replicate_time = absl::Minutes(2);
+  absl::Duration run_time = absl::Minutes(15);
+  // Heed a job's --force.
+  bool allow_force = false;
+  // Measure an idle GPU while others on the host are busy.
+  bool allow_beside_busy = false;
+};
+
+}  // namespace allocwatch
