@@ -1,0 +1,26 @@
+// Which configuration differs between two sides, and whether one cause can be named.
+
+#pragma once
+
+#include "absl/types/span.h"
+#include "allocwatch/v1/analysis.pb.h"
+#include "allocwatch/v1/measurement.pb.h"
+
+namespace allocwatch {
+
+// One card before and after.
+struct FactPair {
+  const v1::Facts* a = nullptr;
+  const v1::Facts* b = nullptr;
+};
+
+// Each host against itself: the facts that changed on at least half of the cards that know them.
+// Unknown against known is no difference, and a reboot counts only where nothing else differs.
+v1::Attribution DifferencesWithinHosts(absl::Span<const FactPair> cards);
+
+// Some hosts against others: the facts whose commonest value on one side is rare on the other.
+// UUIDs and boot ids never count.
+v1::Attribution DifferencesBetweenHosts(absl::Span<const v1::Facts* const> a,
+                                        absl::Span<const v1::Facts* const> b);
+
+}  // namespace allocwatch
