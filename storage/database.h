@@ -1,0 +1,81 @@
+// An open store: many readers, and one writer that commits waiting writes together.
+
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "storage/sqlite.h"
+
+namespace allocwatch::storage {
+
+struct OpenOptions {
+  // Make the store where the file is missing. Otherwise that is NotFound.
+  bool create = true;
+  // SQLite's write-ahead log is unsafe on a network file system. Either use its slower rollback
+  // journal there, or refuse.
+  bool allow_network_file_system = true;
+};
+
+// Thread-safe. The other headers of this folder say what can be done with a Connection.
+class Database {
+ public:
+  using Work = std::function<absl::Status(Connection&)>;
+
+  // Migrates an older store, after backing it up. A file that is not ours, or that a newer release
+  // wrote, is refused untouched.
+  static absl::StatusOr<std::unique_ptr<Database>> Open(const std::filesystem::path& path,
+                                                        OpenOptions options = {});
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  // Commits the writes that are waiting.
+  ~Database();
+
+  const std::filesystem::path& path() const { return path_; }
+
+  // Runs `work` on this thread, on one consistent snapshot. It never waits for the writer.
+  absl::Status Read(absl::FunctionRef<absl::Status(Connection&)> work);
+
+  // Runs `work` on the writer's thread, all or nothing, and returns once it is on disk. Must not be
+  // called from within a write.
+  absl::Status Write(absl::FunctionRef<absl::Status(Connection&)> work);
+
+  // The same without waiting. `done` is called on the writer's thread, in the order of the writes.
+  void WriteAsync(Work work, std::function<void(const absl::Status&)> done);
+
+  // Read, for work that returns a StatusOr.
+  template <typename Function>
+  auto Get(const Function& work) {
+    std::invoke_result_t<Function, Connection&> result;
+    const absl::Status status = Read([&](Connection& db) { return (result = work(db)).status(); });
+    return status.ok() ? result : status;
+  }
+
+ private:
+  struct Pending {
+    Work work;
+    std::function<void(const absl::Status&)> done;
+    absl::Status result;
+  };
+
+  Database(std::filesystem::path path, std::unique_ptr<Connection> writer);
+  void WriteUntilClosed();
+  absl::Status Commit(std::vector<Pending>& batch);
+
+  const std::filesystem::path path_;
+  const std::unique_ptr<Connection> writer_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Pending> pending_;
+  std::vector<std::unique_ptr<Connection>> idle_readers_;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace allocwatch::storage

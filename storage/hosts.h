@@ -1,0 +1,46 @@
+// The lab's hosts.
+
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "allocwatch/v1/job.pb.h"
+#include "storage/sqlite.h"
+
+namespace allocwatch::storage {
+
+struct HostRecord {
+  Key key = 0;
+  std::string id;
+  std::string name;
+  bool retired = false;
+  // An agent has introduced itself for it.
+  bool joined = false;
+  std::optional<absl::Time> last_seen_time;
+  // Sorted.
+  std::vector<std::string> labels;
+};
+
+// Retired ones too, in no particular order.
+absl::StatusOr<std::vector<HostRecord>> ListHosts(Connection& db);
+absl::StatusOr<std::optional<HostRecord>> FindHost(Connection& db, absl::string_view name);
+absl::StatusOr<HostRecord> LoadHost(Connection& db, Key host);
+absl::StatusOr<HostRecord> FindOrAddHost(Connection& db, absl::string_view name);
+
+// AlreadyExists where another host has the name.
+absl::Status RenameHost(Connection& db, Key host, absl::string_view name);
+absl::Status SetHostRetired(Connection& db, Key host, bool retired);
+// Replaces all its labels.
+absl::Status SetHostLabels(Connection& db, Key host, const std::vector<std::string>& labels);
+
+// What its agent last said of it; empty for a host that never joined.
+absl::StatusOr<v1::Hello> LoadHello(Connection& db, Key host);
+absl::Status SaveHello(Connection& db, Key host, v1::Hello hello);
+absl::Status SetLastSeen(Connection& db, Key host, absl::Time time);
+
+// Everything that the store knows of the host, which is all but `online`.
+absl::StatusOr<v1::Host> DescribeHost(Connection& db, const HostRecord& host);
+
+}  // namespace allocwatch::storage

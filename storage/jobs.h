@@ -1,0 +1,56 @@
+// Jobs, and each host's task in them.
+
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "allocwatch/v1/job.pb.h"
+#include "storage/sqlite.h"
+
+namespace allocwatch::storage {
+
+// Stores `job` with a queued task for each of `hosts`. `request_id` may be empty. `owner` names the
+// process of a local run, and is empty for a server.
+absl::StatusOr<Key> InsertJob(Connection& db, const v1::Job& job, absl::string_view request_id,
+                              absl::string_view owner, const std::vector<Key>& hosts);
+
+absl::StatusOr<std::optional<Key>> FindJob(Connection& db, absl::string_view id);
+absl::StatusOr<std::optional<Key>> FindJobByRequest(Connection& db, absl::string_view request_id);
+
+// The job without its tasks.
+absl::StatusOr<v1::Job> LoadJob(Connection& db, Key job);
+
+// The job's tasks by host, with their runs counted.
+absl::StatusOr<std::vector<std::pair<Key, v1::Task>>> LoadTasks(Connection& db, Key job);
+
+// The newest `limit` jobs that are older than `before`.
+absl::StatusOr<std::vector<Key>> ListJobs(Connection& db, Key before, size_t limit);
+
+absl::Status MarkCancelled(Connection& db, Key job, absl::Time now);
+
+// A task that has not ended, with what dispatch needs of its job.
+struct OpenTask {
+  Key job = 0;
+  Key host = 0;
+  v1::State state = v1::STATE_QUEUED;
+  std::string job_id;
+  std::string owner;
+  std::string requested_by;
+  absl::Time create_time;
+  absl::Time expire_time;
+  std::optional<absl::Time> cancel_time;
+};
+
+// Of one host, or of all; each host's oldest first.
+absl::StatusOr<std::vector<OpenTask>> OpenTasks(Connection& db, std::optional<Key> host);
+
+// Empty where the host has no part in the job.
+absl::StatusOr<std::optional<v1::State>> TaskState(Connection& db, Key job, Key host);
+
+// False where the task had ended, which then stays as it is.
+absl::StatusOr<bool> SetTaskState(Connection& db, Key job, Key host, v1::State state,
+                                  absl::string_view reason);
+
+}  // namespace allocwatch::storage

@@ -1,0 +1,50 @@
+// Runs and their raw samples.
+
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "allocwatch/v1/measurement.pb.h"
+#include "storage/sqlite.h"
+
+namespace allocwatch::storage {
+
+struct RunRef {
+  Key key = 0;
+  Key host = 0;
+  // Empty for an imported run.
+  std::optional<Key> job;
+  v1::State state = v1::STATE_UNSPECIFIED;
+  uint32_t stored_replicate_count = 0;
+};
+
+absl::StatusOr<std::optional<RunRef>> FindRun(Connection& db, absl::string_view id);
+
+// Stores `run` with no replicates yet. Its own host and host_id are ignored.
+absl::StatusOr<Key> InsertRun(Connection& db, const v1::Run& run, Key host, std::optional<Key> job);
+
+absl::StatusOr<v1::Run> LoadRun(Connection& db, Key run);
+
+// Saves the state, reason, notes and disturbed mark of a run that LoadRun returned.
+absl::Status UpdateRun(Connection& db, Key key, const v1::Run& run);
+
+// The runs of one host for one job, in order.
+absl::StatusOr<std::vector<RunRef>> RunsOfTask(Connection& db, Key job, Key host);
+
+// When the host's latest measured, not imported, run began.
+absl::StatusOr<std::optional<absl::Time>> LatestStartTime(Connection& db, Key host);
+
+// The configuration facts of a row of fact_sets.
+absl::StatusOr<v1::Facts> LoadFactSet(Connection& db, Key fact_set);
+
+// False where the run has this series and number already, which then stays as it is.
+absl::StatusOr<bool> InsertReplicate(Connection& db, Key run, const v1::Replicate& replicate);
+
+// In the order stored.
+absl::Status ForEachReplicate(Connection& db, Key run,
+                              absl::FunctionRef<absl::Status(v1::Replicate)> visit);
+
+absl::StatusOr<v1::RunData> LoadRunData(Connection& db, Key run);
+
+}  // namespace allocwatch::storage

@@ -1,0 +1,154 @@
+#include "storage/sqlite.h"
+
+#include <sqlite3.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "absl/strings/str_cat.h"
+#include "common/status.h"
+
+namespace allocwatch::storage {
+namespace {
+
+// Another process, such as a second local run, may be writing.
+constexpr int kBusyTimeoutMs = 60'000;
+
+struct Binder {
+  sqlite3_stmt* statement;
+  int index;
+
+  // SQLite takes a null pointer for NULL, and an empty view may hold one.
+  static const char* Data(absl::string_view text) { return text.empty() ? "" : text.data(); }
+
+  int operator()(std::monostate /*null*/) const { return sqlite3_bind_null(statement, index); }
+  int operator()(int64_t number) const { return sqlite3_bind_int64(statement, index, number); }
+  int operator()(double number) const { return sqlite3_bind_double(statement, index, number); }
+  int operator()(absl::string_view text) const {
+    return sqlite3_bind_text64(statement, index, Data(text), text.size(), nullptr, SQLITE_UTF8);
+  }
+  int operator()(Blob blob) const {
+    return sqlite3_bind_blob64(statement, index, Data(blob.bytes), blob.bytes.size(), nullptr);
+  }
+};
+
+}  // namespace
+
+bool Row::IsNull(int column) const {
+  return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+}
+
+int64_t Row::Int(int column) const { return sqlite3_column_int64(statement_, column); }
+
+double Row::Real(int column) const { return sqlite3_column_double(statement_, column); }
+
+std::optional<absl::Time> Row::OptionalTime(int column) const {
+  if (IsNull(column)) return std::nullopt;
+  return Time(column);
+}
+
+absl::string_view Row::Bytes(int column) const {
+  const void* data = sqlite3_column_blob(statement_, column);
+  if (data == nullptr) return "";
+  return {static_cast<const char*>(data),
+          static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path, bool create) {
+  sqlite3* handle = nullptr;
+  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
+  const int result = sqlite3_open_v2(path.c_str(), &handle, flags, nullptr);
+  std::unique_ptr<Connection> connection(new Connection(handle));
+  if (result != SQLITE_OK) return connection->Error();
+  sqlite3_busy_timeout(handle, kBusyTimeoutMs);
+  return connection;
+}
+
+Connection::~Connection() {
+  for (const auto& [sql, statement] : idle_) sqlite3_finalize(statement);
+  sqlite3_close(handle_);
+}
+
+absl::Status Connection::Error() const {
+  const int code = sqlite3_errcode(handle_) & 0xff;
+  const bool from_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
+  const int system = from_system ? sqlite3_system_errno(handle_) : 0;
+  if (code == SQLITE_FULL || system == ENOSPC || system == EDQUOT || system == EFBIG) {
+    return absl::ResourceExhaustedError(
+        "the store's disk is full; free some space there (what is stored is safe)");
+  }
+  if (code == SQLITE_CORRUPT) {
+    return absl::DataLossError("the store is damaged; run `allocwatch check`, or restore a backup");
+  }
+  if (code == SQLITE_NOTADB) {
+    return absl::DataLossError("it is not an allocwatch store; name another file");
+  }
+  if (system == 0) return absl::InternalError(sqlite3_errmsg(handle_));
+  return absl::InternalError(absl::StrCat(sqlite3_errmsg(handle_), ": ", std::strerror(system)));
+}
+
+absl::Status Connection::Script(const std::string& sql) {
+  if (sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) return Error();
+  return absl::OkStatus();
+}
+
+absl::Status Connection::TryQuery(absl::string_view sql, Values values,
+                                  absl::FunctionRef<absl::Status(const Row&)> visit) {
+  auto found = idle_.find(sql);
+  if (found == idle_.end()) {
+    sqlite3_stmt* prepared = nullptr;
+    if (sqlite3_prepare_v3(handle_, sql.data(), static_cast<int>(sql.size()),
+                           SQLITE_PREPARE_PERSISTENT, &prepared, nullptr) != SQLITE_OK) {
+      return Error();
+    }
+    found = idle_.emplace(std::string(sql), prepared);
+  }
+  auto borrowed = idle_.extract(found);
+  sqlite3_stmt* statement = borrowed.mapped();
+
+  absl::Status status;
+  int index = 0;
+  for (const Value& value : values) {
+    if (std::visit(Binder{statement, ++index}, value.held()) != SQLITE_OK) status.Update(Error());
+  }
+  while (status.ok()) {
+    const int result = sqlite3_step(statement);
+    if (result == SQLITE_DONE) break;
+    status = result == SQLITE_ROW ? visit(Row(statement)) : Error();
+  }
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);
+  idle_.insert(std::move(borrowed));
+  return status;
+}
+
+absl::Status Connection::Query(absl::string_view sql, Values values,
+                               absl::FunctionRef<void(const Row&)> visit) {
+  return TryQuery(sql, values, [&](const Row& row) {
+    visit(row);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Connection::Execute(absl::string_view sql, Values values) {
+  return Query(sql, values, [](const Row& /*row*/) {});
+}
+
+absl::StatusOr<Key> Connection::Insert(absl::string_view sql, Values values) {
+  RETURN_IF_ERROR(Execute(sql, values));
+  return sqlite3_last_insert_rowid(handle_);
+}
+
+absl::StatusOr<std::optional<int64_t>> Connection::QueryInt(absl::string_view sql, Values values) {
+  std::optional<int64_t> result;
+  RETURN_IF_ERROR(Query(sql, values, [&](const Row& row) {
+    if (!row.IsNull(0)) result = row.Int(0);
+  }));
+  return result;
+}
+
+int64_t Connection::changes() const { return sqlite3_changes64(handle_); }
+
+bool Connection::in_transaction() const { return sqlite3_get_autocommit(handle_) == 0; }
+
+}  // namespace allocwatch::storage
