@@ -1,0 +1,82 @@
+// What a host has to measure with, and why it cannot run the rest.
+
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "allocwatch/v1/measurement.pb.h"
+#include "common/series.h"
+
+namespace allocwatch::probe {
+
+struct GpuActivity {
+  enum class State { kIdle, kBusy, kUnknown };
+
+  std::string uuid;
+  State state = State::kUnknown;
+  // Why it is busy, or why we cannot tell: "2 other processes", "4.5 GiB of its memory is in use".
+  std::string reason;
+  std::optional<uint32_t> other_processes;
+  std::optional<uint64_t> used_bytes;
+  // Context only: it trails by up to a second, so it may still show our own work.
+  std::optional<uint32_t> utilisation_percent;
+};
+
+// A whole GPU, or one MIG slice.
+struct Gpu {
+  // "GPU-…" or "MIG-…".
+  std::string uuid;
+  // As nvidia-smi numbers it. The slices of a GPU share its index.
+  uint32_t index = 0;
+  std::string model;
+  uint64_t memory_bytes = 0;
+  // Configuration: gpu, gpu_uuid, vbios, pcie_link, numa_node, persistence, compute_mode,
+  // mig_profile, ecc. State: gpu_temperature_celsius, gpu_free_bytes, gpu_other_processes.
+  v1::Facts facts;
+  // At the time of the survey.
+  GpuActivity activity;
+};
+
+struct Inventory {
+  // Those within the CUDA_VISIBLE_DEVICES that we were started with.
+  std::vector<Gpu> gpus;
+  // The host's other GPUs, which we may watch but never use.
+  std::vector<Gpu> hidden_gpus;
+  // Where known: driver (as NVML has it; prefer /proc), driver_library, cuda, gpus_installed,
+  // gpus_visible, mps, opencl, opencl_device.
+  v1::Facts facts;
+  // Why CUDA and OpenCL cannot be used, as "cause; remedy". Empty where nothing is known against
+  // it.
+  std::string cuda_problem;
+  std::string opencl_problem;
+  // An NVIDIA driver is installed but does not work, as after an upgrade without a reboot.
+  bool driver_broken = false;
+};
+
+// What the host's owner allows. These beat any plan.
+struct Limits {
+  uint64_t gpu_bytes = std::numeric_limits<uint64_t>::max();
+  // Pinned memory, and what `host` and `copy` touch.
+  uint64_t pinned_bytes = std::numeric_limits<uint64_t>::max();
+  // Processes at once, and threads in each.
+  uint32_t processes = 8;
+  uint32_t threads = 64;
+  // For one replicate.
+  absl::Duration deadline = absl::Minutes(2);
+  bool allow_private_mps = true;
+};
+
+// Why this host cannot run `series` on `gpu` (null for none), as "cause; remedy", or else empty.
+// It starts no process. The little that only a try can show comes back from Prober::Run.
+std::string WhyUnsupported(const Series& series, const Inventory& inventory, const Gpu* gpu,
+                           const Limits& limits);
+
+// For a build without the CUDA Toolkit, which probes it lacks and how to get them. Else empty.
+std::string MissingFromBuild();
+
+}  // namespace allocwatch::probe
