@@ -2,5 +2,6 @@ allocwatch_library(client common report server agent PRIVATE nlohmann_json::nloh
 
 add_executable(allocwatch main.cc)
 allocwatch_warnings(allocwatch)
-target_link_libraries(allocwatch PRIVATE client)
+# Whole, because commands register themselves and nothing else refers to them.
+target_link_libraries(allocwatch PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,client>")
 set_target_properties(allocwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

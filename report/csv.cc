@@ -1,0 +1,62 @@
+#include "report/csv.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+
+namespace allocwatch {
+namespace {
+
+bool NeedsFormulaGuard(absl::string_view text) {
+  if (text.empty()) return false;
+  if (absl::StrContains("'\t\r\n", text[0])) return true;
+  text = absl::StripLeadingAsciiWhitespace(text);
+  if (text.empty() || !absl::StrContains("=+-@", text[0])) return false;
+  double number = 0;
+  return !(text[0] == '-' && absl::ascii_isdigit(text.back()) && absl::SimpleAtod(text, &number));
+}
+
+std::string CsvKey(const Column& column) {
+  if (!column.key.empty()) return column.key;
+  return absl::StrReplaceAll(absl::AsciiStrToLower(column.title), {{" ", "_"}});
+}
+
+}  // namespace
+
+std::string CsvField(absl::string_view text) {
+  std::string field = absl::StrCat(NeedsFormulaGuard(text) ? "'" : "", text);
+  // Some spreadsheets split at semicolons and tabs, and some readers trim spaces.
+  if (field.find_first_of(",;\t\"\r\n") == std::string::npos &&
+      absl::StripAsciiWhitespace(field).size() == field.size()) {
+    return field;
+  }
+  return absl::StrCat("\"", absl::StrReplaceAll(field, {{"\"", "\"\""}}), "\"");
+}
+
+std::string RenderCsv(const Table& table) {
+  std::string out = absl::StrJoin(table.columns, ",", [](std::string* line, const Column& column) {
+    *line += CsvField(CsvKey(column));
+  });
+  out += '\n';
+  for (const auto& row : table.rows) {
+    for (size_t i = 0; i < table.columns.size(); ++i) {
+      if (i > 0) out += ',';
+      if (i < row.size()) out += CsvField(row[i].has_value ? row[i].value : row[i].text);
+    }
+    out += '\n';
+  }
+  return out;
+}
+
+std::string RenderCsv(const Document& document) {
+  if (document.data) return RenderCsv(*document.data);
+  for (const Block& block : document.blocks) {
+    if (const auto* table = std::get_if<Table>(&block)) return RenderCsv(*table);
+  }
+  return "";
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,18 @@
+#include "report/json.h"
+
+#include "nlohmann/json.hpp"
+
+namespace allocwatch {
+
+std::string DumpJson(const Json& value) {
+  return value.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json TimeOrNull(absl::Time time) {
+  if (time == absl::UnixEpoch()) return nullptr;
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
+}  // namespace allocwatch
