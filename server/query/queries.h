@@ -1,0 +1,57 @@
+// Every question that a store answers. The gRPC service, the web pages, metrics and alerts all ask
+// here. query.proto describes the requests and answers.
+
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "allocwatch/v1/query.pb.h"
+#include "common/clock.h"
+#include "storage/database.h"
+
+namespace allocwatch::query {
+
+// Whether the agent of the host with this key is connected. Must be callable from any thread.
+using OnlineCheck = std::function<bool(storage::Key host)>;
+
+// Thread-safe. Each call reads one snapshot on the calling thread, and checks no role. A malformed
+// request is InvalidArgument, and one that names what the store lacks is NotFound.
+class Queries {
+ public:
+  // Without `online`, as for a local store, no host is called online or offline.
+  explicit Queries(storage::Database& store, Clock clock = SystemClock(), OnlineCheck online = {});
+
+  absl::StatusOr<v1::ListRunsResponse> ListRuns(const v1::ListRunsRequest& request) const;
+  absl::StatusOr<v1::ShowRunsResponse> ShowRuns(const v1::ShowRunsRequest& request) const;
+  absl::StatusOr<v1::CompareResponse> Compare(const v1::CompareRequest& request) const;
+  absl::StatusOr<v1::CompareHostsResponse> CompareHosts(
+      const v1::CompareHostsRequest& request) const;
+  absl::StatusOr<v1::GetHistoryResponse> GetHistory(const v1::GetHistoryRequest& request) const;
+  absl::StatusOr<v1::ListChangesResponse> ListChanges(const v1::ListChangesRequest& request) const;
+  absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const v1::GetTimelineRequest& request) const;
+
+  // Writes, so it must not be called from within a write. `by` is who asks.
+  absl::StatusOr<v1::AcknowledgeChangesResponse> AcknowledgeChanges(
+      const v1::AcknowledgeChangesRequest& request, const std::string& by) const;
+
+ private:
+  storage::Database& store_;
+  Clock clock_;
+  OnlineCheck online_;
+};
+
+// For those who hold a connection already:
+
+// The keys of the runs, in any state, that pass `filter`, oldest first.
+absl::StatusOr<std::vector<storage::Key>> FilterRuns(storage::Connection& db,
+                                                     const v1::Filter& filter, absl::Time now);
+
+// The newest change of times on the card of an indexed run, unless somebody has accepted it. It is
+// a suspect until it is `confirmed`; a suspect that the next run does not bear out is gone.
+absl::StatusOr<std::optional<v1::CardChange>> OpenChange(storage::Connection& db, storage::Key run);
+
+}  // namespace allocwatch::query

@@ -1,0 +1,57 @@
+#include "storage/changes.h"
+
+#include "common/proto_time.h"
+#include "common/status.h"
+#include "storage/message.h"
+
+namespace allocwatch::storage {
+
+absl::Status InsertChange(Connection& db, SlotId slot, const StoredChange& change) {
+  return db.Execute(R"(
+      INSERT INTO changes (host, slot, facts_only, start_time, run, before_run, data)
+      VALUES (?, ?, ?, ?, ?, ?, ?))",
+                    {slot.host, slot.number, change.change.kind() == v1::CardChange::KIND_FACTS,
+                     FromProto(change.change.time()), change.after_run, change.before_run,
+                     Blob{change.change.SerializeAsString()}});
+}
+
+absl::Status DeleteChangesFrom(Connection& db, SlotId slot, const SlotRun& first) {
+  return db.Execute(R"(
+      DELETE FROM changes
+      WHERE host = ? AND slot = ? AND facts_only IN (0, 1) AND (start_time, run) >= (?, ?))",
+                    {slot.host, slot.number, first.time, first.key});
+}
+
+absl::StatusOr<std::vector<StoredChange>> LoadChanges(Connection& db, SlotId slot,
+                                                      bool with_facts) {
+  std::vector<StoredChange> changes;
+  RETURN_IF_ERROR(db.TryQuery(R"(
+      SELECT before_run, run, data FROM changes WHERE host = ? AND slot = ? AND facts_only <= ?
+      ORDER BY start_time, run)",
+                              {slot.host, slot.number, with_facts}, [&](const Row& row) {
+                                changes.push_back({row.Int(0), row.Int(1)});
+                                return ParseStored(row.Bytes(2), changes.back().change);
+                              }));
+  return changes;
+}
+
+absl::Status InsertAcknowledgement(Connection& db, Key host, const StoredAcknowledgement& stored) {
+  return db.Execute(R"(
+      INSERT INTO acknowledgements (host, card, first_time, last_time, data)
+      VALUES (?, ?, ?, ?, ?))",
+                    {host, stored.card, stored.first_time, stored.last_time,
+                     Blob{stored.acknowledgement.SerializeAsString()}});
+}
+
+absl::StatusOr<std::vector<StoredAcknowledgement>> LoadAcknowledgements(Connection& db, Key host) {
+  std::vector<StoredAcknowledgement> stored;
+  RETURN_IF_ERROR(
+      db.TryQuery("SELECT card, first_time, last_time, data FROM acknowledgements WHERE host = ?",
+                  {host}, [&](const Row& row) {
+                    stored.push_back({row.Text(0), row.Time(1), row.Time(2)});
+                    return ParseStored(row.Bytes(3), stored.back().acknowledgement);
+                  }));
+  return stored;
+}
+
+}  // namespace allocwatch::storage

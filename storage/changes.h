@@ -1,0 +1,41 @@
+// The change points of each slot, and who accepted them.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "allocwatch/v1/query.pb.h"
+#include "storage/slots.h"
+#include "storage/sqlite.h"
+
+namespace allocwatch::storage {
+
+struct StoredChange {
+  // The last run before the change and the first after it.
+  Key before_run = 0;
+  Key after_run = 0;
+  // Its host is named as it was at the time.
+  v1::CardChange change;
+};
+
+absl::Status InsertChange(Connection& db, SlotId slot, const StoredChange& change);
+
+// Drops the changes whose first run is `first` or a later one.
+absl::Status DeleteChangesFrom(Connection& db, SlotId slot, const SlotRun& first);
+
+// Oldest first. Changes of configuration that had no effect come only `with_facts`.
+absl::StatusOr<std::vector<StoredChange>> LoadChanges(Connection& db, SlotId slot, bool with_facts);
+
+// Covers the changes of one card whose first run lies between two times, both included.
+struct StoredAcknowledgement {
+  std::string card;
+  absl::Time first_time;
+  absl::Time last_time;
+  v1::Acknowledgement acknowledgement;
+};
+
+absl::Status InsertAcknowledgement(Connection& db, Key host, const StoredAcknowledgement& stored);
+absl::StatusOr<std::vector<StoredAcknowledgement>> LoadAcknowledgements(Connection& db, Key host);
+
+}  // namespace allocwatch::storage

@@ -1,0 +1,31 @@
+// The summaries of runs, and roll-ups of them. Both outlive the raw samples.
+
+#pragma once
+
+#include <optional>
+
+#include "common/summary.h"
+#include "storage/slots.h"
+#include "storage/sqlite.h"
+#include "storage/summary_codec.h"
+
+namespace allocwatch::storage {
+
+absl::Status SaveSummary(Connection& db, Key run, const RunSummary& summary);
+
+// Empty for a run that has not ended.
+absl::StatusOr<std::optional<RunSummary>> LoadSummary(Connection& db, Key run,
+                                                      CurveChoice wanted = EveryCurve);
+
+// The runs of one configuration within one block of a slot's steady runs.
+struct RollupId {
+  SlotId slot;
+  size_t block = 0;
+  Key configuration = 0;
+};
+
+absl::Status SaveRollup(Connection& db, const RollupId& id, const RunSummary& summary);
+absl::StatusOr<std::optional<RunSummary>> LoadRollup(Connection& db, const RollupId& id,
+                                                     CurveChoice wanted = EveryCurve);
+
+}  // namespace allocwatch::storage
