@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "agent/limits.h"
@@ -20,9 +21,9 @@ class Channel;
 namespace allocwatch {
 
 struct AgentOptions {
-  // Gives a channel to the server, once for each attempt to connect. Unavailable and
-  // DeadlineExceeded are tried again. Local mode returns its in-process channel.
-  std::function<absl::StatusOr<std::shared_ptr<grpc::Channel>>()> connect;
+  // Gives a channel whose calls carry `secret`, as OpenChannel and OpenInProcessChannel do. It is
+  // called for each attempt to connect.
+  std::function<absl::StatusOr<std::shared_ptr<grpc::Channel>>(const std::string& secret)> connect;
   // The secret of the join token, traded for a credential where the host has none that works.
   std::string join_secret;
   // A credential that the server already knows for this host, which saves joining.
@@ -39,6 +40,8 @@ struct AgentOptions {
   // folder that all users of this machine share.
   std::filesystem::path lock_dir;
   HostLimits limits;
+  // "NAME=value" entries that probe processes get on top of the agent's own environment.
+  std::vector<std::string> probe_environment;
 
   // The run was asked for at this machine: a busy GPU gets a warning in the run's notes and in its
   // progress, and is measured all the same.

@@ -9,12 +9,15 @@
 
 namespace allocwatch {
 
+// Starts the reason of a task whose every size was over the host's limits, so that it never began.
+inline constexpr char kRefusedPrefix[] = "refused: ";
+
 struct HostLimits {
   // The most GPU memory that a series may hold at once, over all its threads and processes. The
   // default is half of the card's memory. Nothing may take over 80% of what is free.
   std::optional<uint64_t> gpu_bytes;
-  // The same for pinned and other host memory. The default is a quarter of what the host and the
-  // agent's cgroup have available. Nothing may take over 80% of that.
+  // The same for pinned and other host memory. The default is half of what the host and the
+  // agent's cgroup have available, up to 16 GiB. Nothing may take over 80% of what is available.
   std::optional<uint64_t> pinned_bytes;
   // The most processes that may measure at the same moment.
   uint32_t processes = 16;
