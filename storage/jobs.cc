@@ -71,6 +71,12 @@ absl::StatusOr<v1::Job> LoadJob(Connection& db, Key job) {
   return result;
 }
 
+absl::StatusOr<absl::Time> JobCreateTime(Connection& db, Key job) {
+  ASSIGN_OR_RETURN(const auto micros,
+                   db.QueryInt("SELECT create_time FROM jobs WHERE key = ?", {job}));
+  return absl::FromUnixMicros(micros.value_or(0));
+}
+
 absl::StatusOr<std::vector<std::pair<Key, v1::Task>>> LoadTasks(Connection& db, Key job) {
   std::vector<std::pair<Key, v1::Task>> tasks;
   const auto read = [&](const Row& row) {
@@ -112,10 +118,10 @@ absl::StatusOr<std::vector<OpenTask>> OpenTasks(Connection& db, std::optional<Ke
   std::vector<OpenTask> tasks;
   const auto read = [&](const Row& row) {
     tasks.push_back({row.Int(0), row.Int(1), static_cast<v1::State>(row.Int(2)), row.Text(3),
-                     row.Text(4), row.Text(5), row.Time(6), row.Time(7), row.OptionalTime(8)});
+                     row.Text(4), row.Time(5), row.Time(6), row.OptionalTime(7)});
   };
   RETURN_IF_ERROR(db.Query(R"(
-      SELECT job, host, state, id, owner, requested_by, create_time, expire_time, cancel_time
+      SELECT job, host, state, id, owner, create_time, expire_time, cancel_time
       FROM tasks INDEXED BY open_tasks JOIN jobs ON jobs.key = job
       WHERE state < 3 AND host BETWEEN ? AND ? ORDER BY host, job)",
                            {host.value_or(0), host.value_or(INT64_MAX)}, read));
@@ -129,12 +135,11 @@ absl::StatusOr<std::optional<v1::State>> TaskState(Connection& db, Key job, Key 
   return static_cast<v1::State>(*state);
 }
 
-absl::StatusOr<bool> SetTaskState(Connection& db, Key job, Key host, v1::State state,
-                                  absl::string_view reason) {
-  RETURN_IF_ERROR(
-      db.Execute("UPDATE tasks SET state = ?, reason = ? WHERE job = ? AND host = ? AND state < 3",
-                 {state, reason, job, host}));
-  return db.changes() > 0;
+absl::Status SetTaskState(Connection& db, Key job, Key host, v1::State state,
+                          absl::string_view reason) {
+  return db.Execute(
+      "UPDATE tasks SET state = ?, reason = ? WHERE job = ? AND host = ? AND state < 3",
+      {state, reason, job, host});
 }
 
 }  // namespace allocwatch::storage

@@ -22,6 +22,8 @@ absl::StatusOr<std::optional<Key>> FindJobByRequest(Connection& db, absl::string
 // The job without its tasks.
 absl::StatusOr<v1::Job> LoadJob(Connection& db, Key job);
 
+absl::StatusOr<absl::Time> JobCreateTime(Connection& db, Key job);
+
 // The job's tasks by host, with their runs counted.
 absl::StatusOr<std::vector<std::pair<Key, v1::Task>>> LoadTasks(Connection& db, Key job);
 
@@ -37,7 +39,6 @@ struct OpenTask {
   v1::State state = v1::STATE_QUEUED;
   std::string job_id;
   std::string owner;
-  std::string requested_by;
   absl::Time create_time;
   absl::Time expire_time;
   std::optional<absl::Time> cancel_time;
@@ -49,8 +50,8 @@ absl::StatusOr<std::vector<OpenTask>> OpenTasks(Connection& db, std::optional<Ke
 // Empty where the host has no part in the job.
 absl::StatusOr<std::optional<v1::State>> TaskState(Connection& db, Key job, Key host);
 
-// False where the task had ended, which then stays as it is.
-absl::StatusOr<bool> SetTaskState(Connection& db, Key job, Key host, v1::State state,
-                                  absl::string_view reason);
+// A task that has ended stays as it is.
+absl::Status SetTaskState(Connection& db, Key job, Key host, v1::State state,
+                          absl::string_view reason);
 
 }  // namespace allocwatch::storage

@@ -11,6 +11,7 @@
 #include "common/status.h"
 #include "storage/schema/v1_lab.h"
 #include "storage/schema/v1_runs.h"
+#include "storage/schema/v1_summaries.h"
 
 namespace allocwatch::storage {
 namespace {
@@ -46,7 +47,9 @@ absl::StatusOr<size_t> StoreVersion(Connection& db, size_t newest) {
 
 }  // namespace
 
-std::vector<std::string> Migrations() { return {absl::StrCat(kLabSchemaV1, kRunsSchemaV1)}; }
+std::vector<std::string> Migrations() {
+  return {absl::StrCat(kLabSchemaV1, kRunsSchemaV1, kSummariesSchemaV1)};
+}
 
 absl::Status Migrate(Connection& db, const std::filesystem::path& path,
                      const std::vector<std::string>& migrations) {

@@ -14,24 +14,6 @@
 namespace allocwatch::storage {
 namespace {
 
-absl::StatusOr<Key> InternFactSet(Connection& db, const v1::Facts& facts) {
-  // A map's serialised order is not fixed, so the digest is taken over the sorted facts.
-  const std::map<std::string, std::string> sorted(facts.configuration().begin(),
-                                                  facts.configuration().end());
-  std::string text;
-  for (const auto& [name, value] : sorted) {
-    absl::StrAppend(&text, name.size(), ":", name, value.size(), ":", value);
-  }
-  const std::string digest = Sha256Hex(text).substr(0, 32);
-  ASSIGN_OR_RETURN(const std::optional<Key> known,
-                   db.QueryInt("SELECT key FROM fact_sets WHERE digest = ?", {digest}));
-  if (known) return *known;
-  v1::Facts configuration;
-  *configuration.mutable_configuration() = facts.configuration();
-  return db.Insert("INSERT INTO fact_sets (digest, facts) VALUES (?, ?)",
-                   {digest, Blob{configuration.SerializeAsString()}});
-}
-
 std::string RunDetails(v1::Run run, bool has_job) {
   run.clear_id();
   if (has_job) run.clear_job_id();
@@ -128,6 +110,24 @@ absl::StatusOr<std::optional<absl::Time>> LatestStartTime(Connection& db, Key ho
       ORDER BY start_time DESC LIMIT 1)",
                            {host}, [&](const Row& row) { latest = row.Time(0); }));
   return latest;
+}
+
+absl::StatusOr<Key> InternFactSet(Connection& db, const v1::Facts& facts) {
+  // A map's serialised order is not fixed, so the digest is taken over the sorted facts.
+  const std::map<std::string, std::string> sorted(facts.configuration().begin(),
+                                                  facts.configuration().end());
+  std::string text;
+  for (const auto& [name, value] : sorted) {
+    absl::StrAppend(&text, name.size(), ":", name, value.size(), ":", value);
+  }
+  const std::string digest = Sha256Hex(text).substr(0, 32);
+  ASSIGN_OR_RETURN(const std::optional<Key> known,
+                   db.QueryInt("SELECT key FROM fact_sets WHERE digest = ?", {digest}));
+  if (known) return *known;
+  v1::Facts configuration;
+  *configuration.mutable_configuration() = facts.configuration();
+  return db.Insert("INSERT INTO fact_sets (digest, facts) VALUES (?, ?)",
+                   {digest, Blob{configuration.SerializeAsString()}});
 }
 
 absl::StatusOr<v1::Facts> LoadFactSet(Connection& db, Key fact_set) {

@@ -35,6 +35,9 @@ absl::StatusOr<std::vector<RunRef>> RunsOfTask(Connection& db, Key job, Key host
 // When the host's latest measured, not imported, run began.
 absl::StatusOr<std::optional<absl::Time>> LatestStartTime(Connection& db, Key host);
 
+// The row of fact_sets that holds this configuration, added if need be.
+absl::StatusOr<Key> InternFactSet(Connection& db, const v1::Facts& facts);
+
 // The configuration facts of a row of fact_sets.
 absl::StatusOr<v1::Facts> LoadFactSet(Connection& db, Key fact_set);
 

@@ -1,0 +1,68 @@
+// The agents that are connected now.
+
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "allocwatch/v1/agent_service.pb.h"
+#include "common/clock.h"
+#include "storage/sqlite.h"
+
+namespace allocwatch {
+
+// The server's end of one agent's stream. Thread-safe, and harmless once the stream has ended.
+class AgentStream {
+ public:
+  virtual ~AgentStream() = default;
+  virtual void Send(v1::AttachResponse message) = 0;
+  virtual void Close(const absl::Status& reason) = 0;
+};
+
+struct ConnectedAgent {
+  storage::Key host = 0;
+  std::string instance_id;
+  std::string credential_id;
+  std::shared_ptr<AgentStream> stream;
+};
+
+// Thread-safe.
+class Agents {
+ public:
+  explicit Agents(Clock clock) : clock_(std::move(clock)), start_time_(clock_()) {}
+
+  // Closes an earlier stream of the same host.
+  void Add(ConnectedAgent agent);
+  // False where another stream has taken the place of this one.
+  bool Remove(storage::Key host, const AgentStream* stream);
+
+  std::optional<ConnectedAgent> Find(storage::Key host) const;
+  std::vector<ConnectedAgent> All() const;
+
+  // Dropped where the host is offline.
+  void Send(storage::Key host, v1::AttachResponse message) const;
+
+  // Empty while it is online; the server's start where it has not been seen since.
+  std::optional<absl::Time> OfflineSince(storage::Key host) const;
+  absl::Time start_time() const { return start_time_; }
+
+  // What each host last said of its part in a job. Kept until the task ends.
+  void SetProgress(storage::Key host, storage::Key job, v1::TaskProgress progress);
+  v1::TaskProgress Progress(storage::Key host, storage::Key job) const;
+  void ForgetProgress(storage::Key host, storage::Key job);
+
+ private:
+  const Clock clock_;
+  const absl::Time start_time_;
+  mutable std::mutex mutex_;
+  absl::flat_hash_map<storage::Key, ConnectedAgent> online_;
+  absl::flat_hash_map<storage::Key, absl::Time> left_;
+  std::map<std::pair<storage::Key, storage::Key>, v1::TaskProgress> progress_;
+};
+
+}  // namespace allocwatch

@@ -1,0 +1,127 @@
+#include "server/jobs/enrolment.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "common/host_list.h"
+#include "common/log.h"
+#include "common/status.h"
+#include "storage/tokens.h"
+
+namespace allocwatch {
+namespace {
+
+std::set<std::string> UuidsOf(const v1::Hello& hello) {
+  std::set<std::string> uuids;
+  for (const v1::Gpu& gpu : hello.gpus()) uuids.insert(gpu.uuid());
+  return uuids;
+}
+
+// Whether a host that has the `credential` may be given a new one.
+absl::Status CheckRejoin(storage::Connection& db, const storage::HostRecord& host,
+                         const storage::TokenRecord& credential, const v1::JoinRequest& request,
+                         const Caller& join_token, const Agents& agents) {
+  const std::string release = absl::StrCat("`allocwatch host release ", host.name, "`");
+  if (credential.revoke_time) {
+    // A token made since the revocation is the admin's own word that the host may return.
+    if (join_token.create_time < *credential.revoke_time) {
+      return absl::UnauthenticatedError(absl::StrCat("the credential of ", host.name,
+                                                     " was revoked; an admin can run ", release));
+    }
+  } else if (!join_token.allow_rejoin) {
+    return absl::AlreadyExistsError(absl::StrCat(
+        "another agent has joined as ", host.name,
+        "; choose another --name, or if this is that host, have an admin run ", release));
+  }
+  ASSIGN_OR_RETURN(const v1::Hello last, storage::LoadHello(db, host.key));
+  const std::set<std::string> uuids(request.gpu_uuids().begin(), request.gpu_uuids().end());
+  if (host.joined && uuids != UuidsOf(last)) {
+    return absl::AlreadyExistsError(
+        absl::StrCat("the host ", host.name, " had other GPUs than this machine; choose another ",
+                     "--name, or if its cards were replaced, have an admin run ", release));
+  }
+  if (!agents.OfflineSince(host.key)) {
+    return absl::UnavailableError(absl::StrCat("an agent is still connected as ", host.name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckNotRetired(const storage::HostRecord& host) {
+  if (!host.retired) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      absl::StrCat("the host ", host.name, " is retired; ask an admin to bring it back"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> JoinHost(storage::Connection& db, const v1::JoinRequest& request,
+                                     const Caller& join_token, const Agents& agents,
+                                     absl::Time now) {
+  if (join_token.host) {
+    return absl::PermissionDeniedError("a host's own credential cannot join; use a join token");
+  }
+  RETURN_IF_ERROR(ValidateHostName(request.name()));
+  if (request.secret().size() < 32 || request.secret().size() > 256) {
+    return absl::InvalidArgumentError("a host's secret must have 32 to 256 characters");
+  }
+  ASSIGN_OR_RETURN(const auto earlier, storage::FindTokenBySecret(db, request.secret()));
+  if (earlier && !earlier->host) {
+    return absl::InvalidArgumentError("a host's secret must be a new one");
+  }
+  // A repeat, after a lost answer or a revocation. The host may have been renamed since.
+  ASSIGN_OR_RETURN(
+      const storage::HostRecord host,
+      earlier ? storage::LoadHost(db, *earlier->host) : storage::FindOrAddHost(db, request.name()));
+  RETURN_IF_ERROR(CheckNotRetired(host));
+  if (earlier && !earlier->revoke_time) return host.id;
+
+  ASSIGN_OR_RETURN(const auto credential, storage::FindCredential(db, host.key));
+  if (credential) {
+    RETURN_IF_ERROR(CheckRejoin(db, host, *credential, request, join_token, agents));
+    RETURN_IF_ERROR(storage::DeleteCredential(db, host.key));
+  }
+  const storage::TokenRecord fresh = {.name = host.name,
+                                      .role = v1::ROLE_AGENT,
+                                      .create_time = now,
+                                      .host = host.key,
+                                      .parent = join_token.key};
+  RETURN_IF_ERROR(storage::InsertToken(db, fresh, request.secret()).status());
+  LogInfo("host ", host.name, credential ? " rejoins" : " joins", " with the token ",
+          join_token.name);
+  return host.id;
+}
+
+absl::Status CheckWelcome(storage::Connection& db, storage::Key host,
+                          const std::string& credential_id) {
+  ASSIGN_OR_RETURN(const auto credential, storage::FindCredential(db, host));
+  if (!credential || credential->id != credential_id || credential->revoke_time) {
+    return absl::UnauthenticatedError("this host's credential was revoked");
+  }
+  ASSIGN_OR_RETURN(const storage::HostRecord record, storage::LoadHost(db, host));
+  return CheckNotRetired(record);
+}
+
+absl::Status CheckNotClone(storage::Connection& db, const storage::HostRecord& host,
+                           const v1::Hello& hello, const Agents& agents) {
+  const auto refuse = [&host](absl::string_view why) {
+    return absl::AlreadyExistsError(absl::StrCat(
+        "this agent holds the credential of ", host.name, ", but ", why,
+        "; if its data folder is a copy, empty the folder and give it a --name of its own"));
+  };
+  const std::optional<ConnectedAgent> live = agents.Find(host.key);
+  if (live && live->instance_id != hello.instance_id()) {
+    return refuse("another agent is connected with it");
+  }
+  ASSIGN_OR_RETURN(const v1::Hello last, storage::LoadHello(db, host.key));
+  // Cards get replaced and machines get renamed. Either alone is the same host, and a new card
+  // shows as a change in its history.
+  if (hello.name() == host.name || hello.name() == last.name()) return absl::OkStatus();
+  const std::set<std::string> uuids = UuidsOf(last);
+  const auto known = [&uuids](const v1::Gpu& gpu) { return uuids.contains(gpu.uuid()); };
+  if (std::any_of(hello.gpus().begin(), hello.gpus().end(), known)) return absl::OkStatus();
+  return refuse(absl::StrCat("it is named ", hello.name(),
+                             " (after a rename, run `allocwatch host rename` first)"));
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,30 @@
+// Decides which host an agent may speak for. Each function runs within a transaction.
+
+#pragma once
+
+#include <string>
+
+#include "allocwatch/v1/agent_service.pb.h"
+#include "server/access.h"
+#include "server/jobs/agents.h"
+#include "storage/hosts.h"
+
+namespace allocwatch {
+
+// Gives the host of that name the credential in `request`, and returns the host's id. A name that
+// another agent holds is AlreadyExists, unless the host may rejoin.
+absl::StatusOr<std::string> JoinHost(storage::Connection& db, const v1::JoinRequest& request,
+                                     const Caller& join_token, const Agents& agents,
+                                     absl::Time now);
+
+// Unauthenticated where the credential is no longer the host's, and PermissionDenied where the host
+// is retired.
+absl::Status CheckWelcome(storage::Connection& db, storage::Key host,
+                          const std::string& credential_id);
+
+// AlreadyExists where `hello` comes from a copy of the host's data folder on another machine, or
+// from a second agent beside a live one.
+absl::Status CheckNotClone(storage::Connection& db, const storage::HostRecord& host,
+                           const v1::Hello& hello, const Agents& agents);
+
+}  // namespace allocwatch

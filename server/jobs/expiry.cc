@@ -1,0 +1,107 @@
+#include "server/jobs/expiry.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "common/status.h"
+#include "common/times.h"
+#include "server/jobs/ingest.h"
+
+namespace allocwatch {
+namespace {
+
+// Agents that were connected need this long to find a restarted server.
+constexpr absl::Duration kReconnectGrace = absl::Seconds(60);
+// An agent that drops out in mid-run is usually back within this.
+constexpr absl::Duration kDropOutGrace = absl::Seconds(10);
+constexpr absl::Duration kCancelGrace = absl::Seconds(15);
+// A connected agent ends its own tasks, however long they queue. One that fails to is given this.
+constexpr absl::Duration kSilenceLimit = absl::Hours(24);
+
+struct Ending {
+  v1::State state;
+  std::string reason;
+};
+
+std::string OwnerPrefix() {
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  return absl::StrCat(name, " ");
+}
+
+// Only the machine that ran it can tell. A home folder's store may serve several.
+bool OwnerHasDied(absl::string_view owner) {
+  int pid = 0;
+  return absl::ConsumePrefix(&owner, OwnerPrefix()) && absl::SimpleAtoi(owner, &pid) && pid > 0 &&
+         kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+std::optional<Ending> EndingOf(const storage::OpenTask& task, Lab& lab) {
+  const absl::Time now = lab.now();
+  const bool silent = now > task.expire_time + kSilenceLimit;
+  if (task.owner != lab.owner()) {
+    if (task.owner.empty() || !(silent || OwnerHasDied(task.owner))) return std::nullopt;
+    return Ending{v1::STATE_FAILED, "the local run was killed"};
+  }
+  const std::optional<absl::Time> offline_since = lab.agents().OfflineSince(task.host);
+  if (task.cancel_time) {
+    if (!offline_since && now < *task.cancel_time + kCancelGrace) return std::nullopt;
+    return Ending{v1::STATE_CANCELLED, "cancelled"};
+  }
+  if (!offline_since) {
+    if (!silent) return std::nullopt;
+    return Ending{v1::STATE_FAILED, "the host stayed connected, but never finished"};
+  }
+  // A local run's agent is only ever offline while it starts.
+  const bool from_before_start = task.create_time < lab.agents().start_time();
+  if ((from_before_start || lab.local()) && now < lab.agents().start_time() + kReconnectGrace) {
+    return std::nullopt;
+  }
+  const absl::Duration wait = task.expire_time - task.create_time;
+  if (task.state == v1::STATE_QUEUED) {
+    if (now < task.expire_time) return std::nullopt;
+    return Ending{v1::STATE_EXPIRED,
+                  absl::StrCat("the host was offline (waited ", FormatShortDuration(wait), ")")};
+  }
+  if (now < *offline_since + std::max(wait, kDropOutGrace)) return std::nullopt;
+  return Ending{v1::STATE_FAILED, "the host went offline in mid-run"};
+}
+
+}  // namespace
+
+std::string LocalOwner() { return absl::StrCat(OwnerPrefix(), getpid()); }
+
+absl::Status ExpireTasks(Lab& lab) {
+  const auto list = [](storage::Connection& db) { return storage::OpenTasks(db, std::nullopt); };
+  ASSIGN_OR_RETURN(const std::vector<storage::OpenTask> open, lab.db().Get(list));
+  const auto due = [&lab](const storage::OpenTask& task) {
+    return EndingOf(task, lab).has_value();
+  };
+  if (std::none_of(open.begin(), open.end(), due)) return absl::OkStatus();
+
+  std::vector<storage::OpenTask> ended;
+  RETURN_IF_ERROR(lab.db().Write([&](storage::Connection& db) -> absl::Status {
+    // Judged again, since uploads may have been stored meanwhile.
+    ASSIGN_OR_RETURN(const std::vector<storage::OpenTask> tasks, list(db));
+    for (const storage::OpenTask& task : tasks) {
+      const std::optional<Ending> ending = EndingOf(task, lab);
+      if (!ending) continue;
+      RETURN_IF_ERROR(EndTask(db, task.job, task.host, ending->state, ending->reason));
+      ended.push_back(task);
+    }
+    return absl::OkStatus();
+  }));
+  for (const storage::OpenTask& task : ended) lab.Withdraw(task);
+  return absl::OkStatus();
+}
+
+}  // namespace allocwatch

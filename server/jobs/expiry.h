@@ -1,0 +1,18 @@
+// Ends the tasks that no agent is going to end, so that every job reaches a final state.
+
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "server/jobs/lab.h"
+
+namespace allocwatch {
+
+// Names this process as the owner of a local run's job.
+std::string LocalOwner();
+
+// Gives up on hosts that stayed offline, and on the jobs of local runs that were killed.
+absl::Status ExpireTasks(Lab& lab);
+
+}  // namespace allocwatch

@@ -1,0 +1,87 @@
+#include "server/jobs/host_choice.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/host_list.h"
+#include "common/quoted.h"
+#include "common/status.h"
+
+namespace allocwatch {
+namespace {
+
+using storage::HostRecord;
+
+std::string Shortened(const std::string& list) {
+  constexpr size_t kLongest = 300;
+  return list.size() <= kLongest ? list : list.substr(0, kLongest) + "...";
+}
+
+std::vector<std::string> NamesOf(const std::vector<HostRecord>& hosts) {
+  std::vector<std::string> names;
+  names.reserve(hosts.size());
+  for (const HostRecord& host : hosts) names.push_back(host.name);
+  return names;
+}
+
+absl::Status KeepNamed(const v1::HostChoice& choice, HostScope scope,
+                       std::vector<HostRecord>& hosts) {
+  ASSIGN_OR_RETURN(const HostList list, HostList::Parse(absl::StrJoin(choice.names(), ",")));
+  if (scope == HostScope::kMeasurable) {
+    const auto unfit = [](const HostRecord& host) { return host.retired || !host.joined; };
+    const std::set<std::string> named(list.entries().begin(), list.entries().end());
+    for (const HostRecord& host : hosts) {
+      if (!unfit(host) || !named.contains(host.name)) continue;
+      return absl::FailedPreconditionError(absl::StrCat(
+          "host ", host.name,
+          host.retired ? " is retired; leave it out"
+                       : " has no agent; start `allocwatch agent` on it, or leave it out"));
+    }
+    std::erase_if(hosts, unfit);
+  }
+  const std::vector<std::string> known = NamesOf(hosts);
+  if (const std::vector<std::string> unknown = list.Unmatched(known); !unknown.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("unknown host ", Shortened(Printable(CompressHostList(unknown))),
+                     known.empty() ? "; no host has joined yet, so start `allocwatch agent` on one"
+                                   : "; the hosts are " + Shortened(CompressHostList(known))));
+  }
+  std::erase_if(hosts, [&](const HostRecord& host) { return !list.Matches(host.name); });
+  return absl::OkStatus();
+}
+
+absl::Status KeepLabelled(const std::string& label, std::vector<HostRecord>& hosts) {
+  std::set<std::string> known;
+  std::erase_if(hosts, [&](const HostRecord& host) {
+    known.insert(host.labels.begin(), host.labels.end());
+    return !std::binary_search(host.labels.begin(), host.labels.end(), label);
+  });
+  if (!hosts.empty()) return absl::OkStatus();
+  return absl::NotFoundError(absl::StrCat(
+      "no chosen host has the label ", Quoted(label),
+      known.empty() ? "; set labels with `allocwatch host label`"
+                    : "; their labels are " + Printable(Shortened(absl::StrJoin(known, ", ")))));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<HostRecord>> ChooseHosts(storage::Connection& db,
+                                                    const v1::HostChoice& choice, HostScope scope) {
+  ASSIGN_OR_RETURN(std::vector<HostRecord> hosts, storage::ListHosts(db));
+  if (!choice.names().empty()) {
+    RETURN_IF_ERROR(KeepNamed(choice, scope, hosts));
+  } else if (scope != HostScope::kAll) {
+    std::erase_if(hosts, [scope](const HostRecord& host) {
+      return host.retired || (scope == HostScope::kMeasurable && !host.joined);
+    });
+  }
+  for (const std::string& label : choice.labels()) RETURN_IF_ERROR(KeepLabelled(label, hosts));
+  std::sort(hosts.begin(), hosts.end(),
+            [](const HostRecord& a, const HostRecord& b) { return NaturalLess(a.name, b.name); });
+  return hosts;
+}
+
+}  // namespace allocwatch

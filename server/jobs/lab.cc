@@ -1,0 +1,277 @@
+#include "server/jobs/lab.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "common/host_list.h"
+#include "common/ids.h"
+#include "common/log.h"
+#include "common/plan.h"
+#include "common/proto_time.h"
+#include "common/quoted.h"
+#include "common/state.h"
+#include "common/status.h"
+#include "server/jobs/enrolment.h"
+#include "server/jobs/host_choice.h"
+#include "server/jobs/ingest.h"
+#include "storage/hosts.h"
+
+namespace allocwatch {
+namespace {
+
+using storage::Connection;
+using storage::Key;
+
+constexpr absl::Duration kDefaultWait = absl::Minutes(10);
+constexpr absl::Duration kLongestWait = absl::Hours(30 * 24);
+constexpr size_t kMaxOpenJobsPerHost = 100;
+constexpr uint32_t kMaxPageSize = 1000;
+
+absl::StatusOr<std::vector<storage::HostRecord>> HostsForJob(Connection& db,
+                                                             const v1::HostChoice& choice,
+                                                             bool local) {
+  if (local && choice.names_size() == 1) {
+    // A local run's agent may not have introduced itself yet.
+    RETURN_IF_ERROR(ValidateHostName(choice.names(0)));
+    ASSIGN_OR_RETURN(storage::HostRecord host, storage::FindOrAddHost(db, choice.names(0)));
+    return std::vector{std::move(host)};
+  }
+  if (!choice.all() && choice.names().empty() && choice.labels().empty()) {
+    return absl::InvalidArgumentError("no hosts were chosen; name some, or ask for all");
+  }
+  ASSIGN_OR_RETURN(auto hosts, ChooseHosts(db, choice, HostScope::kMeasurable));
+  if (hosts.empty()) {
+    return absl::FailedPreconditionError("no host has joined yet; start `allocwatch agent` on one");
+  }
+  return hosts;
+}
+
+}  // namespace
+
+Lab::Lab(storage::Database& db, Clock clock, std::string owner)
+    : db_(db),
+      clock_(std::move(clock)),
+      owner_(std::move(owner)),
+      agents_(clock_),
+      watchers_([this](Key job) { return DescribeJob(job); }) {}
+
+absl::StatusOr<v1::ListHostsResponse> Lab::ListHosts(const v1::ListHostsRequest& request) const {
+  const auto page_size = static_cast<int>(
+      request.page_size() == 0 ? kMaxPageSize : std::min(request.page_size(), kMaxPageSize));
+  const HostScope scope = request.include_retired() ? HostScope::kAll : HostScope::kCurrent;
+  return db_.Get([&](Connection& db) -> absl::StatusOr<v1::ListHostsResponse> {
+    ASSIGN_OR_RETURN(const auto hosts, ChooseHosts(db, request.hosts(), scope));
+    v1::ListHostsResponse page;
+    size_t bytes = 0;
+    for (const storage::HostRecord& record : hosts) {
+      if (!request.page_token().empty() && NaturalLess(record.name, request.page_token())) continue;
+      // A page also stays well inside a client's default limit on one message.
+      if (page.hosts_size() == page_size || bytes > (size_t{3} << 20)) {
+        page.set_next_page_token(record.name);
+        break;
+      }
+      v1::Host& host = *page.add_hosts();
+      ASSIGN_OR_RETURN(host, storage::DescribeHost(db, record));
+      host.set_online(!agents_.OfflineSince(record.key));
+      bytes += host.ByteSizeLong();
+      if (host.unmeasured_reason() != StateName(v1::STATE_QUEUED)) continue;
+      ASSIGN_OR_RETURN(const auto tasks, storage::OpenTasks(db, record.key));
+      const std::string activity =
+          host.online() ? agents_.Progress(record.key, tasks.front().job).activity() : "offline";
+      if (!activity.empty()) absl::StrAppend(host.mutable_unmeasured_reason(), ": ", activity);
+    }
+    return page;
+  });
+}
+
+absl::StatusOr<Key> Lab::AddJob(Connection& db, const v1::StartJobRequest& request,
+                                const std::string& requested_by) const {
+  if (request.request_id().size() > 128) {
+    return absl::InvalidArgumentError("a request id may have at most 128 bytes");
+  }
+  ASSIGN_OR_RETURN(const auto earlier, storage::FindJobByRequest(db, request.request_id()));
+  if (earlier) return *earlier;
+
+  v1::Job job;
+  if (request.has_plan()) {
+    RETURN_IF_ERROR(ValidatePlan(request.plan()));
+    *job.mutable_plan() = request.plan();
+  } else {
+    ASSIGN_OR_RETURN(*job.mutable_plan(), NamedPlan("default"));
+  }
+  const absl::Duration wait = request.has_wait() ? FromProto(request.wait()) : kDefaultWait;
+  if (wait < absl::ZeroDuration() || wait > kLongestWait) {
+    return absl::InvalidArgumentError("a job can wait for its hosts from 0 to 30 days");
+  }
+  job.set_id(NewJobId());
+  job.set_requested_by(requested_by);
+  job.set_force(request.force());
+  const absl::Time created = now();
+  *job.mutable_create_time() = ToProto(created);
+  *job.mutable_expire_time() = ToProto(created + wait);
+
+  ASSIGN_OR_RETURN(const auto hosts, HostsForJob(db, request.hosts(), local()));
+  std::vector<Key> keys;
+  std::vector<Key> swamped;
+  for (const storage::HostRecord& host : hosts) {
+    keys.push_back(host.key);
+    ASSIGN_OR_RETURN(const auto open, storage::OpenTasks(db, host.key));
+    if (open.size() >= kMaxOpenJobsPerHost) swamped.push_back(host.key);
+  }
+  const std::string too_many = absl::StrCat(
+      kMaxOpenJobsPerHost, " jobs are waiting for the host already; let them end, or cancel some");
+  if (swamped.size() == keys.size()) return absl::FailedPreconditionError(too_many);
+  ASSIGN_OR_RETURN(const Key key, storage::InsertJob(db, job, request.request_id(), owner_, keys));
+  for (const Key host : swamped)
+    RETURN_IF_ERROR(EndTask(db, key, host, v1::STATE_FAILED, too_many));
+  return key;
+}
+
+absl::StatusOr<v1::Job> Lab::StartJob(const v1::StartJobRequest& request,
+                                      const std::string& requested_by) {
+  Key key = 0;
+  RETURN_IF_ERROR(db_.Write([&](Connection& db) -> absl::Status {
+    ASSIGN_OR_RETURN(key, AddJob(db, request, requested_by));
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(db_.Read([&](Connection& db) -> absl::Status {
+    ASSIGN_OR_RETURN(const v1::Job job, storage::LoadJob(db, key));
+    ASSIGN_OR_RETURN(const auto tasks, storage::LoadTasks(db, key));
+    LogInfo("job ", job.id(), " for ", Count(job.task_count(), "host"), ", asked by ",
+            requested_by);
+    const v1::AttachResponse offer = OfferOf(job);
+    for (const auto& [host, task] : tasks) {
+      if (task.state() == v1::STATE_QUEUED) agents_.Send(host, offer);
+    }
+    return absl::OkStatus();
+  }));
+  return DescribeJob(key);
+}
+
+v1::AttachResponse Lab::OfferOf(const v1::Job& job) const {
+  v1::AttachResponse message;
+  v1::Offer& offer = *message.mutable_offer();
+  offer.set_job_id(job.id());
+  *offer.mutable_plan() = job.plan();
+  *offer.mutable_wait() =
+      ToProto(std::max(FromProto(job.expire_time()) - now(), absl::ZeroDuration()));
+  offer.set_force(job.force());
+  return message;
+}
+
+absl::StatusOr<v1::Job> Lab::CancelJob(const std::string& id, const std::string& cancelled_by) {
+  ASSIGN_OR_RETURN(const Key key, KeyOfJob(id));
+  std::vector<storage::OpenTask> tasks;
+  RETURN_IF_ERROR(db_.Write([&](Connection& db) -> absl::Status {
+    ASSIGN_OR_RETURN(tasks, storage::OpenTasks(db, std::nullopt));
+    std::erase_if(tasks, [key](const storage::OpenTask& task) { return task.job != key; });
+    RETURN_IF_ERROR(storage::MarkCancelled(db, key, now()));
+    for (const storage::OpenTask& task : tasks) {
+      if (task.owner != owner_) {
+        return absl::FailedPreconditionError(
+            task.owner.empty() ? "a server runs this job; cancel it through that server"
+                               : "a local run owns this job; stop that command with Ctrl-C");
+      }
+      if (task.state == v1::STATE_RUNNING && !agents_.OfflineSince(task.host)) continue;
+      RETURN_IF_ERROR(
+          EndTask(db, key, task.host, v1::STATE_CANCELLED, "cancelled by " + cancelled_by));
+    }
+    return absl::OkStatus();
+  }));
+  if (!tasks.empty()) LogInfo("job ", id, " cancelled by ", cancelled_by);
+  for (const storage::OpenTask& task : tasks) Withdraw(task);
+  return DescribeJob(key);
+}
+
+void Lab::Withdraw(const storage::OpenTask& task) {
+  v1::AttachResponse message;
+  message.mutable_withdraw()->set_job_id(task.job_id);
+  agents_.Send(task.host, std::move(message));
+  agents_.ForgetProgress(task.host, task.job);
+  watchers_.Changed(task.job);
+}
+
+absl::StatusOr<Key> Lab::KeyOfJob(const std::string& id) const {
+  ASSIGN_OR_RETURN(const std::optional<Key> key,
+                   db_.Get([&](Connection& db) { return storage::FindJob(db, id); }));
+  if (key) return *key;
+  return absl::NotFoundError(absl::StrCat("no job ", Quoted(id), "; `allocwatch jobs` lists them"));
+}
+
+absl::StatusOr<v1::Job> Lab::DescribeJob(Key job) const {
+  return db_.Get([&](Connection& db) -> absl::StatusOr<v1::Job> {
+    ASSIGN_OR_RETURN(v1::Job result, storage::LoadJob(db, job));
+    ASSIGN_OR_RETURN(auto tasks, storage::LoadTasks(db, job));
+    std::sort(tasks.begin(), tasks.end(), [](const auto& a, const auto& b) {
+      return NaturalLess(a.second.host(), b.second.host());
+    });
+    for (auto& [host, task] : tasks) {
+      task.set_online(!agents_.OfflineSince(host));
+      if (IsFinal(task.state())) {
+        if (task.state() == v1::STATE_DONE) {
+          task.set_planned_replicate_count(task.stored_replicate_count());
+        }
+      } else {
+        const v1::TaskProgress progress = agents_.Progress(host, job);
+        task.set_planned_replicate_count(progress.planned_replicate_count());
+        task.set_activity(task.online() ? progress.activity() : "waiting: the host is offline");
+      }
+      *result.add_tasks() = std::move(task);
+    }
+    return result;
+  });
+}
+
+absl::StatusOr<v1::Job> Lab::GetJob(const std::string& id) const {
+  ASSIGN_OR_RETURN(const Key key, KeyOfJob(id));
+  return DescribeJob(key);
+}
+
+absl::Status Lab::WatchJob(const std::string& id, JobWatchers::Watcher watcher) {
+  ASSIGN_OR_RETURN(const Key key, KeyOfJob(id));
+  watchers_.Add(key, std::move(watcher));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ListJobsResponse> Lab::ListJobs(const v1::ListJobsRequest& request) const {
+  const size_t limit = request.page_size() == 0 ? 50 : std::min(request.page_size(), kMaxPageSize);
+  Key before = INT64_MAX;
+  if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &before)) {
+    return absl::InvalidArgumentError("that page token is not one that ListJobs gave");
+  }
+  return db_.Get([&](Connection& db) -> absl::StatusOr<v1::ListJobsResponse> {
+    v1::ListJobsResponse page;
+    ASSIGN_OR_RETURN(std::vector<Key> keys, storage::ListJobs(db, before, limit + 1));
+    if (keys.size() > limit) {
+      keys.pop_back();
+      page.set_next_page_token(absl::StrCat(keys.back()));
+    }
+    for (const Key key : keys) {
+      ASSIGN_OR_RETURN(*page.add_jobs(), storage::LoadJob(db, key));
+    }
+    return page;
+  });
+}
+
+absl::Status Lab::DropUnwelcomeAgents() {
+  if (local()) return absl::OkStatus();
+  // Listed before the snapshot is taken, so that the snapshot knows every one of them.
+  const std::vector<ConnectedAgent> connected = agents_.All();
+  return db_.Read([&](Connection& db) -> absl::Status {
+    for (const ConnectedAgent& agent : connected) {
+      const absl::Status welcome = CheckWelcome(db, agent.host, agent.credential_id);
+      if (absl::IsUnauthenticated(welcome) || absl::IsPermissionDenied(welcome)) {
+        agents_.Remove(agent.host, agent.stream.get());
+        agent.stream->Close(welcome);
+      } else {
+        RETURN_IF_ERROR(welcome);
+      }
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,64 @@
+// The lab's hosts and jobs: what the job service, the web pages and the schedules all ask for.
+
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "allocwatch/v1/job_service.pb.h"
+#include "common/clock.h"
+#include "server/jobs/agents.h"
+#include "server/jobs/watchers.h"
+#include "storage/database.h"
+#include "storage/jobs.h"
+
+namespace allocwatch {
+
+// The store holds every job, so a restart loses none. Thread-safe; calls block on the store.
+class Lab {
+ public:
+  // `owner` names this process where it serves one local run, and is empty in a server. A lab
+  // dispatches only the jobs of its own owner.
+  Lab(storage::Database& db, Clock clock, std::string owner);
+
+  absl::StatusOr<v1::ListHostsResponse> ListHosts(const v1::ListHostsRequest& request) const;
+
+  absl::StatusOr<v1::Job> StartJob(const v1::StartJobRequest& request,
+                                   const std::string& requested_by);
+  absl::StatusOr<v1::Job> CancelJob(const std::string& id, const std::string& cancelled_by);
+  absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
+  absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) const;
+  absl::Status WatchJob(const std::string& id, JobWatchers::Watcher watcher);
+
+  // Cuts off each agent whose credential was revoked or forgotten, or whose host was retired. Call
+  // it after committing any such change.
+  absl::Status DropUnwelcomeAgents();
+
+  // The rest is for the code that serves agents.
+
+  // Within a write: checks and stores a job, and offers it to nobody.
+  absl::StatusOr<storage::Key> AddJob(storage::Connection& db, const v1::StartJobRequest& request,
+                                      const std::string& requested_by) const;
+  v1::AttachResponse OfferOf(const v1::Job& job) const;
+  // After a write has ended a task against the will of its agent.
+  void Withdraw(const storage::OpenTask& task);
+
+  storage::Database& db() const { return db_; }
+  absl::Time now() const { return clock_(); }
+  const std::string& owner() const { return owner_; }
+  bool local() const { return !owner_.empty(); }
+  Agents& agents() { return agents_; }
+  JobWatchers& watchers() { return watchers_; }
+
+ private:
+  absl::StatusOr<storage::Key> KeyOfJob(const std::string& id) const;
+  absl::StatusOr<v1::Job> DescribeJob(storage::Key job) const;
+
+  storage::Database& db_;
+  const Clock clock_;
+  const std::string owner_;
+  Agents agents_;
+  JobWatchers watchers_;
+};
+
+}  // namespace allocwatch

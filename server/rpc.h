@@ -1,0 +1,53 @@
+// Serves calls of gRPC's callback API with plain, blocking functions, after checking the caller.
+
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "common/status.h"
+#include "grpcpp/server_context.h"
+#include "grpcpp/support/server_callback.h"
+#include "server/access.h"
+#include "server/workers.h"
+
+namespace allocwatch {
+
+class RpcRunner {
+ public:
+  using Handler = std::function<absl::Status(const Caller&)>;
+
+  explicit RpcRunner(const Access& access) : access_(access) {}
+
+  absl::StatusOr<Caller> Authorize(const grpc::CallbackServerContext& context, v1::Role role) const;
+
+  // Runs `handler` on a worker, if the caller has `role`. The request and the response stay valid
+  // until it returns.
+  grpc::ServerUnaryReactor* Unary(grpc::CallbackServerContext* context, v1::Role role,
+                                  Handler handler);
+
+  // The same for a `handler(caller)` that returns a StatusOr of the response.
+  template <typename Response, typename Function>
+  grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context, v1::Role role,
+                                   Response* response, Function handler) {
+    return Unary(context, role, [response, handler](const Caller& caller) -> absl::Status {
+      ASSIGN_OR_RETURN(*response, handler(caller));
+      return absl::OkStatus();
+    });
+  }
+
+  // For rpc_streams.h. Long transfers have threads of their own, so that they never hold up
+  // queries.
+  void Transfer(const grpc::CallbackServerContext& context, v1::Role role, Handler handler,
+                const std::function<void(grpc::Status)>& finish);
+
+ private:
+  void Run(Workers& workers, const grpc::CallbackServerContext& context, v1::Role role,
+           Handler handler, const std::function<void(grpc::Status)>& finish) const;
+
+  const Access& access_;
+  Workers calls_{/*max_threads=*/4, /*max_waiting=*/4096};
+  Workers transfers_{/*max_threads=*/4, /*max_waiting=*/64};
+};
+
+}  // namespace allocwatch

@@ -1,0 +1,56 @@
+// The services over one store: on a port for a lab, or inside a command for a local store.
+
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/clock.h"
+#include "server/certificates.h"
+#include "storage/database.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace allocwatch {
+
+// In the data folder.
+inline constexpr char kStoreFileName[] = "allocwatch.db";
+inline constexpr char kAdminTokenFileName[] = "admin.token";
+inline constexpr char kAgentTokenFileName[] = "agent.token";
+
+struct ServerOptions {
+  // Made if missing. One server at a time may use it.
+  std::filesystem::path data_dir;
+  // "HOST:PORT"; port 0 takes a free one.
+  std::string listen;
+  // Its `dir` and `clock` are taken from here.
+  CertificateOptions certificates;
+  Clock clock = SystemClock();
+};
+
+class Server {
+ public:
+  // Serves over TLS. Writes an admin's and an agent's token into the data folder on first start,
+  // and again where the admin's file is missing.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+
+  // Serves the store at `path` to this process alone, with no port and no tokens. It runs only the
+  // jobs started through it, for which StartJob takes the name of the local agent as the one host.
+  static absl::StatusOr<std::unique_ptr<Server>> StartLocal(const std::filesystem::path& path,
+                                                            storage::OpenOptions options = {});
+
+  // Ends every call, and commits what was accepted.
+  virtual ~Server() = default;
+
+  // 0 for a local store.
+  virtual int port() const = 0;
+
+  // `secret` is needed unless the store is local.
+  virtual std::shared_ptr<grpc::Channel> InProcessChannel(const std::string& secret) = 0;
+};
+
+}  // namespace allocwatch
