@@ -51,6 +51,8 @@ struct AgentOptions {
   std::optional<v1::Plan> once;
   // How long that one job may wait for a busy host.
   absl::Duration once_wait = absl::Minutes(10);
+  // It asks to measure even beside other work.
+  bool once_force = false;
   // Holds with this id are ignored: the agent runs inside that job of the scheduler.
   std::string own_hold_id;
   // The first pause between looks at a busy host. Later ones are longer.

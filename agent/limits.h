@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "absl/time/time.h"
 
@@ -24,6 +25,8 @@ struct HostLimits {
   // How long one replicate, and one run, may take.
   absl::Duration replicate_time = absl::Minutes(2);
   absl::Duration run_time = absl::Minutes(15);
+  // "all", "one", or the UUID of the only GPU that may be measured.
+  std::string gpus = "all";
   // Heed a job's --force.
   bool allow_force = false;
   // Measure an idle GPU while others on the host are busy.

@@ -1,0 +1,44 @@
+// Whether a GPU may be measured now, given what else goes on at the host.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "allocwatch/v1/agent_state.pb.h"
+#include "probe/inventory.h"
+
+namespace allocwatch {
+
+struct Manners {
+  // Asked for at this machine: nothing makes it wait.
+  bool local = false;
+  // The job asks to measure beside other work and the host allows it. Holds still count.
+  bool forced = false;
+  bool allow_beside_busy = false;
+};
+
+struct Admission {
+  // Why the GPU must wait. Empty where it may be measured, and only then is the rest set.
+  std::string obstacle;
+  // Other GPUs are in use, which makes the run's series "neighbours=busy".
+  bool beside_busy = false;
+  // The GPUs on which other work disturbs the run, and whether it then stops.
+  std::vector<std::string> watch_uuids;
+  bool yields = false;
+  // What a run that does not wait is measuring beside.
+  std::string warning;
+};
+
+// `gpu` is one of `gpus`, or null on a host with none.
+Admission Admit(const probe::Gpu* gpu, const std::vector<probe::Gpu>& gpus,
+                const std::vector<v1::Hold>& holds, const Manners& manners);
+
+// The obstacle that `holds` make whatever the GPUs are doing, so that none need be looked at.
+std::string HostWideHold(const std::vector<v1::Hold>& holds, const Manners& manners);
+
+// "GPU 1 is busy (2 other processes)", or that we cannot tell. Empty where it is idle.
+std::string DescribeActivity(const probe::GpuActivity& activity,
+                             const std::vector<probe::Gpu>& gpus);
+
+}  // namespace allocwatch
