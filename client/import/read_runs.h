@@ -22,8 +22,10 @@ struct ImportOptions {
   std::string driver;
   std::string kernel;
   std::optional<absl::Time> time;
+  // How to read 01/02/2026 and 42.100 where nothing in the file shows it. The mark is '.' or ','.
+  char decimal_mark = 0;
   DateOrder date_order = DateOrder::kUnknown;
-  // For Google Benchmark names that hold no known call: "NAME=SERIES:PHASE[:SIZE]".
+  // For Google Benchmark names that hold no known call; see benchmark_names.h.
   std::vector<std::string> mappings;
 };
 
@@ -45,7 +47,8 @@ using RunSink = std::function<absl::Status(v1::RunData)>;
 absl::StatusOr<ImportReport> ReadRuns(const std::string& path, const ImportOptions& options,
                                       const RunSink& sink);
 
-// The same from a stream, which stands for a file called `name` that was written at `modified`.
+// The same from a stream that can seek, which stands for a file called `name` that was written at
+// `modified`.
 absl::StatusOr<ImportReport> ReadRuns(std::istream& in, const std::string& name,
                                       absl::Time modified, const ImportOptions& options,
                                       const RunSink& sink);

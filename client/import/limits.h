@@ -1,0 +1,29 @@
+// How much a result file may hold. docs/import-export.md states the same figures.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace allocwatch {
+
+inline constexpr int64_t kMaxImportFileBytes = int64_t{4} << 30;
+// A pipe cannot be read twice, so it is held in memory.
+inline constexpr int64_t kMaxImportPipeBytes = int64_t{512} << 20;
+// How far into a file its results must begin.
+inline constexpr size_t kMaxPreambleBytes = size_t{16} << 20;
+// Of a line or a CSV record. JSON may be all on one line.
+inline constexpr size_t kMaxLineBytes = size_t{4} << 20;
+inline constexpr size_t kMaxCsvColumns = 1000;
+// A CSV's rows may come in any order, so all are held until the last is read.
+inline constexpr size_t kMaxCsvSamples = 20'000'000;
+inline constexpr size_t kMaxCsvRuns = 200'000;
+
+inline constexpr uint64_t kLongestImportedNs = uint64_t{86400} * 1'000'000'000;
+
+inline constexpr int kMaxJsonDepth = 32;
+// Of one run, one benchmark or any other entry of the outermost object or of its lists.
+inline constexpr size_t kMaxJsonEntryBytes = size_t{128} << 20;
+inline constexpr size_t kMaxJsonEntryContainers = 2'000'000;
+
+}  // namespace allocwatch
