@@ -18,7 +18,7 @@ struct FactPair {
 // Unknown against known is no difference, and a reboot counts only where nothing else differs.
 v1::Attribution DifferencesWithinHosts(absl::Span<const FactPair> cards);
 
-// Some hosts against others: the facts whose commonest value on one side is rare on the other.
+// Some hosts against others: the facts whose values overlap by less than half between the sides.
 // UUIDs and boot ids never count.
 v1::Attribution DifferencesBetweenHosts(absl::Span<const v1::Facts* const> a,
                                         absl::Span<const v1::Facts* const> b);

@@ -30,7 +30,8 @@ struct CellSummary {
   // A process's tail is the mean of its slowest tenth. These are its quartiles over processes.
   float tail_low_ns = 0;
   float tail_high_ns = 0;
-  // The mean of the samples that are stalls.
+  // The mean of the stalls: samples of four times their process's lower quartile or more. They
+  // count only where at least a third of the processes have one.
   float stall_ns = 0;
   // The standard error of log(typical_ns), and the same once each process's level over all sizes is
   // taken out.

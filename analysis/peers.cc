@@ -1,0 +1,180 @@
+#include "analysis/peers.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "analysis/judge.h"
+#include "analysis/layout.h"
+#include "analysis/ranges.h"
+#include "analysis/sides.h"
+#include "analysis/spread.h"
+
+namespace allocwatch {
+namespace {
+
+// Indexes of the cards that share each vote.
+using Votes = std::vector<std::vector<size_t>>;
+
+// The method that most cards used, the newer in a tie. Other tools' figures have no say.
+uint32_t CommonMethod(absl::Span<const PeerCard> cards, const CurveLayout& layout) {
+  std::map<uint32_t, size_t> counts;
+  for (const PeerCard& card : cards) {
+    const CurveSummary* curve = FindCurve(*card.run, layout);
+    if (curve != nullptr && curve->method != 0) ++counts[curve->method];
+  }
+  std::pair<size_t, uint32_t> best;
+  for (const auto& [method, count] : counts) best = std::max(best, std::pair(count, method));
+  return best.second;
+}
+
+class PeerGroup {
+ public:
+  PeerGroup(absl::Span<const PeerCard> cards, size_t cell_count, const JudgeOptions& options)
+      : cards_(cards),
+        keep_cells_(options.keep_cells),
+        judge_(options, kComparisonErrorRate, cell_count * cards.size()),
+        standings_(cards.size()) {
+    std::map<std::string, std::vector<size_t>> by_host;
+    for (size_t i = 0; i < cards.size(); ++i) by_host[cards[i].host].push_back(i);
+    for (auto& [host, members] : by_host) hosts_.push_back(std::move(members));
+  }
+
+  void Add(const CurveLayout& layout) {
+    EstimateCards(layout);
+    Votes votes;
+    for (std::vector<size_t> members : hosts_) {
+      std::erase_if(members, [this](size_t card) { return estimates_[card].empty(); });
+      if (!members.empty()) votes.push_back(std::move(members));
+    }
+    if (votes.size() >= 3) return AgainstMedian(layout, votes);
+    if (votes.size() == 2) return AgainstOtherHost(layout, votes);
+    if (votes.empty()) return;
+    const Votes own = EachAlone(votes[0]);
+    if (own.size() >= 3) AgainstMedian(layout, own);
+    if (own.size() == 2) AgainstOtherHost(layout, own);
+  }
+
+  std::vector<PeerStanding> Finish() && { return std::move(standings_); }
+
+ private:
+  static Votes EachAlone(const std::vector<size_t>& cards) {
+    Votes votes;
+    for (const size_t card : cards) votes.push_back({card});
+    return votes;
+  }
+
+  void EstimateCards(const CurveLayout& layout) {
+    const uint32_t method = CommonMethod(cards_, layout);
+    estimates_.assign(cards_.size(), {});
+    for (size_t i = 0; i < cards_.size(); ++i) {
+      const CurveSummary* curve = FindCurve(*cards_[i].run, layout);
+      if (curve == nullptr) continue;
+      if (curve->method != method) {
+        NoteMethodChange(layout.series, method, curve->method, curve->method == 0,
+                         *standings_[i].comparison.mutable_method_changes());
+        if (curve->method != 0) continue;
+      }
+      estimates_[i] = Estimate(*curve, layout);
+      ForgetUnsupported(estimates_[i]);
+    }
+  }
+
+  CurveEstimate Vote(const std::vector<size_t>& members) const {
+    if (members.size() == 1) return estimates_[members[0]];
+    std::vector<CurveEstimate> cards;
+    cards.reserve(members.size());
+    for (const size_t card : members) cards.push_back(estimates_[card]);
+    return PoolCards(cards);
+  }
+
+  // The median of `votes`, with their spread put on it and on each of their cards.
+  CurveEstimate Center(const Votes& votes) {
+    std::vector<CurveEstimate> ballots;
+    ballots.reserve(votes.size());
+    for (const std::vector<size_t>& members : votes) ballots.push_back(Vote(members));
+    CurveEstimate center = Pool(ballots);
+    for (size_t i = 0; i < center.size(); ++i) {
+      // A size that fewer than three have has no majority, and one that most fail has no baseline.
+      const auto has = [i](const CurveEstimate& ballot) {
+        return ballot[i].measured || ballot[i].failure != nullptr;
+      };
+      if (!center[i].measured || std::count_if(ballots.begin(), ballots.end(), has) < 3) {
+        center[i] = {};
+      }
+    }
+    Spread spread(center.size());
+    spread.AddGroup(ballots, center);
+    spread.Widen(center, ballots.size());
+    for (const std::vector<size_t>& members : votes) {
+      for (const size_t card : members) spread.Widen(estimates_[card], 1);
+    }
+    return center;
+  }
+
+  void Record(const CurveLayout& layout, const CurveEstimate& base, size_t card, size_t peers,
+              const std::vector<CellVerdict>& cells) {
+    v1::Comparison& comparison = standings_[card].comparison;
+    AddCurve(layout, base, estimates_[card], cells, keep_cells_, comparison);
+    comparison.set_a_host_count(std::max(comparison.a_host_count(), static_cast<uint32_t>(peers)));
+    comparison.set_b_host_count(1);
+  }
+
+  void AgainstMedian(const CurveLayout& layout, const Votes& votes) {
+    const CurveEstimate center = Center(votes);
+    for (const std::vector<size_t>& members : votes) {
+      for (const size_t card : members) {
+        Record(layout, center, card, votes.size() - 1, judge_(layout, center, estimates_[card]));
+      }
+    }
+  }
+
+  void AgainstOtherHost(const CurveLayout& layout, const Votes& votes) {
+    const CurveEstimate hosts[] = {Vote(votes[0]), Vote(votes[1])};
+    for (size_t side = 0; side < 2; ++side) {
+      const CurveEstimate& other = hosts[1 - side];
+      for (const size_t card : votes[side]) {
+        // Its own host's cards can name a culprit where one other host cannot.
+        if (votes[side].size() >= 3) {
+          const std::vector<CellVerdict> cells = judge_(layout, hosts[side], estimates_[card]);
+          if (std::any_of(cells.begin(), cells.end(), [](const CellVerdict& cell) {
+                return cell.verdict >= v1::VERDICT_SLOWER;
+              })) {
+            Record(layout, hosts[side], card, 1, cells);
+            continue;
+          }
+        }
+        std::vector<CellVerdict> cells = judge_(layout, other, estimates_[card]);
+        for (CellVerdict& cell : cells) {
+          if (!cell.Changed() || cell.verdict == v1::VERDICT_FAILING) continue;
+          cell.verdict = v1::VERDICT_INCONCLUSIVE;
+          cell.doubt = v1::DOUBT_TWO_PEERS;
+        }
+        Record(layout, other, card, 1, cells);
+        if (hosts_.size() <= 2) standings_[card].only_peer = votes[1 - side][0];
+      }
+    }
+  }
+
+  absl::Span<const PeerCard> cards_;
+  bool keep_cells_;
+  Judge judge_;
+  std::vector<PeerStanding> standings_;
+  Votes hosts_;
+  // Of the current curve, by card. Empty where a card lacks it.
+  std::vector<CurveEstimate> estimates_;
+};
+
+}  // namespace
+
+std::vector<PeerStanding> ComparePeers(absl::Span<const PeerCard> cards,
+                                       const JudgeOptions& options) {
+  std::vector<const RunSummary*> runs;
+  for (const PeerCard& card : cards) runs.push_back(card.run);
+  const std::vector<CurveLayout> layouts = LayOut(runs);
+  PeerGroup group(cards, CountCells(layouts), options);
+  for (const CurveLayout& layout : layouts) group.Add(layout);
+  return std::move(group).Finish();
+}
+
+}  // namespace allocwatch

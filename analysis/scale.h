@@ -1,0 +1,23 @@
+// The scale on which times are judged.
+
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+namespace allocwatch {
+
+// Noise grows with the time measured, except below a microsecond, where a cache miss or the clock
+// itself can double a figure. Adding this before taking the logarithm evens out both.
+inline constexpr double kTimerNoiseNs = 500;
+
+// The same for the slowest samples: an interrupt adds microseconds, however short the call.
+inline constexpr double kTailNoiseNs = 5'000;
+
+inline double ToLevel(double ns) { return std::log(ns + kTimerNoiseNs); }
+inline double FromLevel(double level) { return std::max(1.0, std::exp(level) - kTimerNoiseNs); }
+
+// With fewer sizes than this, a curve's level cannot be told from its shape.
+inline constexpr size_t kSizesForShape = 8;
+
+}  // namespace allocwatch

@@ -1,0 +1,1 @@
+allocwatch_benchmark(verdicts_bench analysis deps::zstd)

@@ -1,0 +1,85 @@
+#include "bench/verdicts/trials.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "analysis/change_points.h"
+#include "analysis/compare.h"
+#include "analysis/events.h"
+#include "analysis/peers.h"
+#include "bench/verdicts/capture.h"
+
+namespace allocwatch::bench {
+
+PairShares ComparePairs(absl::Span<const RunSummary> a, absl::Span<const RunSummary> b) {
+  PairShares shares;
+  double pairs = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    for (size_t j = 0; j < b.size(); ++j) {
+      if (i + kProcessesPerRun > j && j + kProcessesPerRun > i) continue;
+      const v1::Verdict verdict = Compare(a[i], b[j], {.keep_cells = false}).verdict();
+      shares.slower += verdict == v1::VERDICT_SLOWER ? 1 : 0;
+      shares.faster += verdict == v1::VERDICT_FASTER ? 1 : 0;
+      shares.same += verdict == v1::VERDICT_SAME ? 1 : 0;
+      ++pairs;
+    }
+  }
+  return {shares.slower / pairs, shares.faster / pairs, shares.same / pairs};
+}
+
+const RunSummary* LabTrials::Draw(bool slow) {
+  const absl::Span<const RunSummary> runs = slow ? slow_ : usual_;
+  return &runs[random_() % runs.size()];
+}
+
+double LabTrials::StepsDated(int days) {
+  double right = 0;
+  for (int host = 0; host < hosts_; ++host) {
+    const size_t step = 2 + random_() % (days - 3);
+    const size_t new_kernel = 1 + (step + 1 + random_() % (days - 4)) % (days - 1);
+    const auto run_on = [&](size_t day) {
+      v1::Run run;
+      auto& facts = *run.mutable_facts()->mutable_configuration();
+      facts["driver"] = day < step ? "550" : "570";
+      facts["kernel"] = day < new_kernel ? "6.1" : "6.8";
+      return run;
+    };
+    std::vector<const RunSummary*> runs(days);
+    for (size_t day = 0; day < runs.size(); ++day) runs[day] = Draw(day >= step);
+    const std::vector<ChangePoint> points = FindChangePoints(runs);
+    if (points.size() != 1) continue;
+    const ChangePoint& point = points[0];
+    const v1::CardChange change =
+        LocateChange(point.change, run_on(point.before), run_on(point.after));
+    const auto& groups = change.attribution().groups();
+    if (point.after + 1 >= step && point.after <= step + 1 &&
+        change.verdict() == v1::VERDICT_SLOWER && groups.size() == 1 && groups[0] == "driver") {
+      ++right;
+    }
+  }
+  return right / hosts_;
+}
+
+size_t LabTrials::FalseEvents(int days) {
+  size_t events = 0;
+  std::vector<const RunSummary*> runs(days);
+  for (int host = 0; host < hosts_; ++host) {
+    for (const RunSummary*& run : runs) run = Draw(false);
+    events += FindChangePoints(runs).size();
+  }
+  return events;
+}
+
+bool LabTrials::NamesOnlyTheSlowHost() {
+  std::vector<PeerCard> cards;
+  cards.reserve(hosts_);
+  for (int host = 0; host < hosts_; ++host) cards.push_back({absl::StrCat(host), Draw(host == 0)});
+  const std::vector<PeerStanding> standings = ComparePeers(cards, {.keep_cells = false});
+  for (size_t i = 1; i < standings.size(); ++i) {
+    if (standings[i].comparison.verdict() >= v1::VERDICT_FASTER) return false;
+  }
+  return standings[0].comparison.verdict() == v1::VERDICT_SLOWER;
+}
+
+}  // namespace allocwatch::bench
