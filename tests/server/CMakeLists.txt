@@ -1,0 +1,1 @@
+allocwatch_test(server_test server)

@@ -1,0 +1,1 @@
+allocwatch_test(storage_test storage rapidcheck)
