@@ -1,0 +1,60 @@
+# Shared by the scripts beside it. It prints only to standard error, which leaves standard output
+# to the product.
+# shellcheck shell=bash disable=SC2034
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(
+  ccache cmake g++ lld ninja-build pkg-config
+  libabsl-dev libboost-math-dev libc-ares-dev libcli11-dev libgrpc++-dev libgrpc-dev
+  libkainjow-mustache-dev libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev libzstd-dev
+  nlohmann-json3-dev opencl-c-headers protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+)
+# An OpenCL device for a machine with no GPU.
+opencl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev)
+
+die() {
+  printf '%s\n' "$@" >&2
+  exit 2
+}
+
+# Installs those of the Debian packages named that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    echo "No apt-get here; assuming that you have the equivalents of: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    if ! command -v sudo >/dev/null || ! { sudo -n true 2>/dev/null || sudo -v; }; then
+      die "Some packages are missing, and sudo is not available. Have root run:" \
+        "  apt-get install --no-install-recommends ${missing[*]}"
+    fi
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# Compiling one unit takes up to about 2 GiB.
+job_count() {
+  local cores by_memory
+  cores=$(nproc)
+  by_memory=$(awk '/^MemTotal/ { print int($2 / 2000000) }' /proc/meminfo)
+  echo $((by_memory < 1 ? 1 : by_memory < cores ? by_memory : cores))
+}
+
+# build PRESET TARGET [CMAKE OPTION...]
+build() (
+  cd "$root" || exit
+  cmake --preset "$1" --log-level=WARNING "${@:3}" | sed '/^-- \|^Preset \|^  \|^$/d' >&2
+  cmake --build --preset "$1" --target "$2" --parallel "$(job_count)" >&2
+)
