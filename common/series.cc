@@ -9,8 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/conditions.h"
+#include "common/quoted.h"
 #include "common/status.h"
-#include "common/text.h"
 
 namespace allocwatch {
 namespace {
@@ -36,18 +36,13 @@ std::string SeriesWord(absl::string_view text) {
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
 }
 
-std::string QuoteSeriesWord(absl::string_view text) {
-  constexpr size_t kShown = 60;
-  return absl::StrCat("'", Printable(text.substr(0, kShown)), text.size() > kShown ? "...'" : "'");
-}
-
 absl::StatusOr<const Condition*> FindCondition(absl::string_view key) {
   std::vector<absl::string_view> keys;
   for (const Condition& condition : AllConditions()) {
     if (condition.key == key) return &condition;
     keys.push_back(condition.key);
   }
-  return absl::InvalidArgumentError(absl::StrCat("unknown condition ", QuoteSeriesWord(key),
+  return absl::InvalidArgumentError(absl::StrCat("unknown condition ", Quoted(key),
                                                  "; the conditions are ",
                                                  absl::StrJoin(keys, ", ")));
 }
@@ -82,7 +77,7 @@ absl::StatusOr<Probe> ParseProbe(absl::string_view name) {
     if (info.name == word) return info.probe;
     names.push_back(info.name);
   }
-  return absl::InvalidArgumentError(absl::StrCat("unknown probe ", QuoteSeriesWord(name),
+  return absl::InvalidArgumentError(absl::StrCat("unknown probe ", Quoted(name),
                                                  "; the probes are ", absl::StrJoin(names, ", ")));
 }
 
@@ -91,7 +86,7 @@ absl::StatusOr<Series> WithCondition(Series series, absl::string_view condition)
       absl::StrSplit(condition, absl::MaxSplits('=', 1));
   ASSIGN_OR_RETURN(const Condition* known, FindCondition(SeriesWord(parts.first)));
   if (!known->set(SeriesWord(parts.second), series)) {
-    return absl::InvalidArgumentError(absl::StrCat("bad condition ", QuoteSeriesWord(condition),
+    return absl::InvalidArgumentError(absl::StrCat("bad condition ", Quoted(condition),
                                                    "; write ", known->key, "=", known->values));
   }
   // One condition can rule out another, as api=opencl does mps=on.
@@ -111,7 +106,7 @@ absl::StatusOr<Series> ParseSeries(absl::string_view text) {
     const std::string key = SeriesWord(word.substr(0, word.find('=')));
     if (!keys.insert(key).second) {
       return absl::InvalidArgumentError(absl::StrCat(
-          QuoteSeriesWord(text), " sets ", key, " twice; name the probe again for each value"));
+          Quoted(text), " sets ", key, " twice; name the probe again for each value"));
     }
   }
   return series;

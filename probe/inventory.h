@@ -54,6 +54,8 @@ struct Inventory {
   // it.
   std::string cuda_problem;
   std::string opencl_problem;
+  // Why no private MPS server can be started.
+  std::string mps_problem;
   // An NVIDIA driver is installed but does not work, as after an upgrade without a reboot.
   bool driver_broken = false;
 };

@@ -1,0 +1,138 @@
+// A probe process's pass over a series, on one thread or several.
+
+#include <chrono>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "common/status.h"
+#include "probe/child/roles.h"
+#include "probe/child/timed_loop.h"
+#include "probe/cuda/session.h"
+#include "probe/probes/heap.h"
+#include "probe/wire.h"
+
+namespace allocwatch::probe {
+namespace {
+
+constexpr std::chrono::milliseconds kLookInterval(500);
+
+class Crew {
+ public:
+  Crew(const wire::Measure& order, const Series& series, Rendezvous& rendezvous)
+      : order_(order), series_(series), rendezvous_(rendezvous), results_(series.threads) {}
+
+  // Thread 0 speaks for the process, always while the others wait at the rendezvous.
+  void Work(size_t thread) {
+    const std::unique_ptr<Session> session = NewSession();
+    absl::Status status = Start(thread, *session);
+    if (status.ok() && series_.probe != Probe::kStartup) status = Sweep(thread, *session);
+    if (!status.ok()) {
+      const std::lock_guard only_one_thread(giving_up_);
+      GiveUp(status);
+    }
+    if (thread == 0) Look();
+    // Nobody leaves while we are being counted.
+    rendezvous_.Wait();
+  }
+
+ private:
+  std::unique_ptr<Session> NewSession() const {
+    if (UsesOpenCl(series_)) return NewOpenClSession(!order_.gpu_uuid().empty());
+    return UsesCuda(series_) ? NewCudaSession(series_) : NewHostSession();
+  }
+
+  absl::Status Start(size_t thread, Session& session) {
+    if (series_.probe != Probe::kStartup && !order_.with_startup()) {
+      RETURN_IF_ERROR(session.Load());
+      RETURN_IF_ERROR(session.Init());
+      return session.MakeContext();
+    }
+    ASSIGN_OR_RETURN(results_[thread], TimeStartup(series_, session, rendezvous_));
+    rendezvous_.Wait();
+    if (thread == 0) {
+      wire::Report report;
+      Merge(*report.mutable_startup());
+      Tell(report);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Sweep(size_t thread, Session& session) {
+    ASSIGN_OR_RETURN(const std::unique_ptr<Workload> workload, session.NewWorkload(series_));
+    // Asked before anyone allocates, so that our own use is not counted twice.
+    std::vector<absl::Status> room;
+    room.reserve(order_.sizes_bytes_size());
+    for (const uint64_t bytes : order_.sizes_bytes()) {
+      room.push_back(session.CheckRoom(series_, bytes));
+    }
+    const absl::Status heap_room = session.CheckRoom(series_, 0);
+    rendezvous_.Wait();
+    if (thread == 0) {
+      RETURN_IF_ERROR(heap_room);
+      RETURN_IF_ERROR(Annotate(PrepareHeap(session), "filling the heap"));
+      wire::Report report;
+      report.set_ready(true);
+      Tell(report);
+      last_look_ = std::chrono::steady_clock::now();
+    }
+    for (int i = 0; i < order_.sizes_bytes_size(); ++i) {
+      const uint64_t bytes = order_.sizes_bytes(i);
+      results_[thread] = TimeSize(series_, bytes, IterationsAt(series_, bytes, order_.samples()),
+                                  room[i], *workload, rendezvous_);
+      rendezvous_.Wait();
+      if (thread != 0) continue;
+      wire::Report report;
+      Merge(*report.mutable_size());
+      Tell(report);
+      const bool more = i + 1 < order_.sizes_bytes_size();
+      if (more && std::chrono::steady_clock::now() - last_look_ > kLookInterval) Look();
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status PrepareHeap(Session& session) const {
+    if (series_.heap == Series::Heap::kEmpty) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::unique_ptr<Allocator> allocator, session.NewAllocator());
+    return FillHeap(series_.heap, *allocator);
+  }
+
+  void Merge(v1::SizeResult& merged) const {
+    for (const v1::SizeResult& result : results_) MergeSizeResult(result, merged);
+  }
+
+  void Look() {
+    if (order_.watch_uuids().empty()) return;
+    wire::Report report;
+    *report.mutable_activities() =
+        LookAtGpus(order_.watch_uuids(), order_.gpu_uuid(),
+                   series_.probe == Probe::kHost ? 0 : series_.processes);
+    Tell(report);
+    last_look_ = std::chrono::steady_clock::now();
+  }
+
+  const wire::Measure& order_;
+  const Series series_;
+  Rendezvous& rendezvous_;
+  std::vector<v1::SizeResult> results_;
+  std::chrono::steady_clock::time_point last_look_;
+  std::mutex giving_up_;
+};
+
+}  // namespace
+
+void Measure(const wire::Measure& order) {
+  const absl::StatusOr<Series> series = ParseSeries(order.series());
+  if (!series.ok()) GiveUp(series.status());
+  const absl::StatusOr<Rendezvous*> rendezvous = Rendezvous::Open(kChildRendezvousFd);
+  if (!rendezvous.ok()) GiveUp(rendezvous.status());
+  Crew crew(order, *series, **rendezvous);
+  std::vector<std::thread> others;
+  for (size_t thread = 1; thread < series->threads; ++thread) {
+    others.emplace_back(&Crew::Work, &crew, thread);
+  }
+  crew.Work(0);
+  for (std::thread& thread : others) thread.join();
+}
+
+}  // namespace allocwatch::probe

@@ -1,0 +1,33 @@
+// The jobs that a probe process can be given. wire.proto says how each answers.
+
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "probe/wire.pb.h"
+
+namespace allocwatch::probe {
+
+// Ends the process if the parent is gone.
+void Tell(const wire::Report& report);
+
+// Reports the failure and ends the process, whatever its other threads are doing.
+[[noreturn]] void GiveUp(const absl::Status& status);
+
+void Measure(const wire::Measure& order);
+
+wire::GpuSurvey SurveyGpus(const wire::SurveyGpus& order);
+absl::StatusOr<wire::OpenClSurvey> SurveyOpenCl(const wire::SurveyOpenCl& order);
+
+// Opens NVML at its first call. `own_processes` of ours are using the GPU `own_uuid`.
+wire::Activities LookAtGpus(const google::protobuf::RepeatedPtrField<std::string>& uuids,
+                            const std::string& own_uuid = "", uint32_t own_processes = 0);
+
+// Runs a private MPS server until the parent hangs up or dies, and then clears it away.
+absl::Status ServeMps();
+
+// Whether CUDA programs in this environment go through an MPS server.
+bool MpsIsRunning();
+// Why ServeMps cannot work, or empty.
+std::string WhyNoPrivateMps();
+
+}  // namespace allocwatch::probe

@@ -1,0 +1,51 @@
+// The `copy` probe: one copy each way and the wait for it, between buffers made beforehand.
+
+#include <utility>
+
+#include "probe/cuda/probes.h"
+#include "probe/probes/reuse.h"
+
+namespace allocwatch::probe {
+namespace {
+
+class CopyWorkload : public Workload {
+ public:
+  CopyWorkload(const CudaContext& context, std::unique_ptr<Allocator> host_memory)
+      : context_(context), host_memory_(WithReuse(Series::Reuse::kOnce, std::move(host_memory))) {}
+
+  absl::Status Prepare(uint64_t bytes) override {
+    RETURN_IF_ERROR(host_memory_->Prepare(bytes));
+    RETURN_IF_ERROR(host_memory_->Alloc(host_));
+    device_.bytes = bytes;
+    RETURN_IF_ERROR(context_.api.DeviceAlloc(device_));
+    has_device_memory_ = true;
+    return absl::OkStatus();
+  }
+
+  void Release() override {
+    if (std::exchange(has_device_memory_, false)) context_.api.DeviceFree(device_).IgnoreError();
+    host_memory_->Release();
+  }
+
+  absl::Status RunPhase(size_t phase) override {
+    RETURN_IF_ERROR(phase == 0 ? context_.api.CopyToDevice(device_, host_, context_.stream)
+                               : context_.api.CopyFromDevice(device_, host_, context_.stream));
+    return context_.api.Wait(context_.stream);
+  }
+
+ private:
+  CudaContext context_;
+  std::unique_ptr<Allocator> host_memory_;
+  Block host_;
+  Block device_;
+  bool has_device_memory_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> NewCopyWorkload(const CudaContext& context,
+                                          std::unique_ptr<Allocator> host_memory) {
+  return std::make_unique<CopyWorkload>(context, std::move(host_memory));
+}
+
+}  // namespace allocwatch::probe

@@ -1,0 +1,70 @@
+#include "probe/cuda/driver.h"
+
+#include <dlfcn.h>
+
+#include "absl/strings/str_cat.h"
+#include "probe/drivers/nvml.h"
+
+namespace allocwatch::probe {
+
+absl::Status CudaDriver::Load() {
+  library = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (library == nullptr) {
+    return absl::UnimplementedError(
+        "no NVIDIA driver was found (libcuda.so.1); on a GPU host, install the driver, or start "
+        "the container with access to the GPUs");
+  }
+  const char* missing = nullptr;
+#define ALLOCWATCH_SYMBOL(name) #name
+#define ALLOCWATCH_LOAD(name) \
+  this->name = reinterpret_cast<decltype(this->name)>(dlsym(library, ALLOCWATCH_SYMBOL(name)));
+#define ALLOCWATCH_REQUIRE(name) \
+  if (this->name == nullptr) missing = #name;
+  ALLOCWATCH_CUDA_FUNCTIONS(ALLOCWATCH_LOAD)
+  ALLOCWATCH_NEWER_CUDA_FUNCTIONS(ALLOCWATCH_LOAD)
+  ALLOCWATCH_CUDA_FUNCTIONS(ALLOCWATCH_REQUIRE)
+#undef ALLOCWATCH_REQUIRE
+#undef ALLOCWATCH_LOAD
+#undef ALLOCWATCH_SYMBOL
+  if (missing == nullptr) return absl::OkStatus();
+  return absl::UnimplementedError(
+      absl::StrCat("libcuda.so.1 lacks ", missing, "; install a driver for CUDA 7 or later"));
+}
+
+absl::Status CudaDriver::Error(CUresult result, const char* call) const {
+  const char* name = nullptr;
+  cuGetErrorName(result, &name);
+  return CudaError(result, name, call);
+}
+
+absl::Status CudaError(int code, const char* name, const char* call) {
+  const std::string what =
+      absl::StrCat(call, ": ", name == nullptr ? "CUDA error" : name, " (", code, ")");
+  switch (code) {
+    case 34:
+      return absl::UnimplementedError(
+          what +
+          ": the CUDA Toolkit's stub library was loaded in place of the driver; take its stubs "
+          "folder out of LD_LIBRARY_PATH");
+    case 35:
+      return absl::UnimplementedError(
+          what + ": the driver is too old for this build's runtime API; use the driver API");
+    case 46:
+      return absl::InternalError(
+          what + ": the GPU is in exclusive-process mode and in use; wait until it is free");
+    case 100:
+      return absl::UnimplementedError(
+          what + ": CUDA finds no GPU; see nvidia-smi and CUDA_VISIBLE_DEVICES");
+    case 801:
+      return absl::UnimplementedError(what + ": this GPU or driver does not offer it");
+    case 802:
+      return absl::InternalError(what + ": the GPUs' fabric is not up; start nvidia-fabricmanager");
+    case 803:
+    case 804:
+      return absl::InternalError(absl::StrCat(what, ": ", kDriverMismatch));
+    default:
+      return absl::InternalError(what);
+  }
+}
+
+}  // namespace allocwatch::probe

@@ -1,0 +1,34 @@
+// The `managed` probe. Pages come at first use, so a kernel writes one byte in each.
+
+#include "probe/cuda/kernels.h"
+#include "probe/cuda/probes.h"
+
+namespace allocwatch::probe {
+namespace {
+
+class ManagedAllocator : public Allocator {
+ public:
+  ManagedAllocator(const CudaContext& context, const Kernels& kernels)
+      : context_(context), kernels_(kernels) {}
+
+  absl::Status Alloc(Block& block) override { return context_.api.ManagedAlloc(block); }
+  absl::Status Use(const Block& block) override {
+    RETURN_IF_ERROR(kernels_.TouchPages(block, context_.stream));
+    return context_.api.Wait(context_.stream);
+  }
+  absl::Status Free(const Block& block) override { return context_.api.DeviceFree(block); }
+
+ private:
+  CudaContext context_;
+  Kernels kernels_;
+};
+
+}  // namespace
+
+AllocatorOr NewManagedAllocator(const CudaContext& context) {
+  RETURN_IF_ERROR(context.Require(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, "managed memory"));
+  ASSIGN_OR_RETURN(const Kernels kernels, Kernels::Load(context.cu));
+  return std::make_unique<ManagedAllocator>(context, kernels);
+}
+
+}  // namespace allocwatch::probe

@@ -1,0 +1,225 @@
+#include "probe/replicate.h"
+
+#include <algorithm>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "common/facts.h"
+#include "common/sizes.h"
+#include "common/status.h"
+#include "common/sweep.h"
+#include "probe/rendezvous.h"
+#include "probe/wire.h"
+
+namespace allocwatch::probe {
+namespace {
+
+absl::Status CheckMemoryLimit(absl::string_view kind, uint64_t needed, uint64_t limit) {
+  if (needed <= limit) return absl::OkStatus();
+  return absl::OutOfRangeError(absl::StrCat("needs ", FormatSize(needed), " of ", kind,
+                                            " memory, above this host's limit of ",
+                                            FormatSize(limit)));
+}
+
+bool ShowsOtherWork(const wire::Activities& activities) {
+  return std::any_of(activities.gpus().begin(), activities.gpus().end(),
+                     [](const wire::Activity& gpu) { return gpu.busy(); });
+}
+
+class ReplicateRunner {
+ public:
+  ReplicateRunner(Launcher& launcher, const ReplicateRequest& request, const Inventory& inventory,
+                  const Cancellation* cancellation)
+      : launcher_(launcher),
+        request_(request),
+        inventory_(inventory),
+        patience_(request.limits.deadline, cancellation) {}
+
+  ReplicateResult Run() {
+    const absl::Status status = Measure();
+    // Clients go before the MPS server that they use.
+    for (const std::unique_ptr<Child>& child : workers_) child->Stop();
+    workers_.clear();
+    holder_.reset();
+    mps_server_.reset();
+    return {Collect(status), seen_};
+  }
+
+ private:
+  absl::Status Measure() {
+    const absl::StatusOr<Series> series = ParseSeries(request_.step.series.series());
+    if (!series.ok()) return absl::UnimplementedError(series.status().message());
+    series_ = *series;
+    const auto gpu = std::find_if(inventory_.gpus.begin(), inventory_.gpus.end(),
+                                  [this](const Gpu& each) { return each.uuid == request_.gpu_uuid; });
+    const std::string problem = WhyUnsupported(
+        series_, inventory_, gpu == inventory_.gpus.end() ? nullptr : &*gpu, request_.limits);
+    if (!problem.empty()) return absl::UnimplementedError(problem);
+    ChooseSizes();
+    if (sizes_.empty() && series_.probe != Probe::kStartup && !request_.step.with_startup) {
+      return absl::OkStatus();
+    }
+    if (gpu != inventory_.gpus.end()) ChooseVisibleGpus();
+    RETURN_IF_ERROR(StartHelpers());
+    RETURN_IF_ERROR(StartWorkers());
+    return Listen();
+  }
+
+  void ChooseSizes() {
+    if (series_.probe == Probe::kStartup) return;
+    for (const uint64_t size : SizesOf(request_.step.series, series_)) {
+      const MemoryUse peak = PeakMemory(series_, size);
+      absl::Status allowed = CheckMemoryLimit("GPU", peak.gpu_bytes, request_.limits.gpu_bytes);
+      allowed.Update(CheckMemoryLimit("host", peak.host_bytes, request_.limits.pinned_bytes));
+      v1::SizeResult& result = (allowed.ok() ? sizes_ : refused_).emplace_back();
+      result.set_size_bytes(size);
+      if (!allowed.ok()) *result.mutable_failure() = ToFailure(allowed);
+    }
+    std::shuffle(sizes_.begin(), sizes_.end(), std::mt19937(std::random_device()()));
+  }
+
+  // The GPU to measure comes first, so that it is device 0.
+  void ChooseVisibleGpus() {
+    std::string entry = "CUDA_VISIBLE_DEVICES=" + request_.gpu_uuid;
+    uint32_t count = 1;
+    for (const Gpu& other : inventory_.gpus) {
+      if (other.uuid == request_.gpu_uuid || count == series_.visible) continue;
+      absl::StrAppend(&entry, ",", other.uuid);
+      ++count;
+    }
+    environment_.push_back(entry);
+  }
+
+  absl::Status StartHelpers() {
+    wire::Order order;
+    if (series_.mps && FactValue(inventory_.facts, "mps") != "on") {
+      order.mutable_serve_mps();
+      ASSIGN_OR_RETURN(mps_server_, launcher_.Start(order, environment_));
+      ASSIGN_OR_RETURN(const wire::Report report, mps_server_->Next(patience_));
+      environment_.push_back("CUDA_MPS_PIPE_DIRECTORY=" + report.mps_directory());
+    }
+    if (series_.mps) {
+      // The server starts with its first client, which must not be one that is timed.
+      order.mutable_hold()->set_context(true);
+      ASSIGN_OR_RETURN(const std::unique_ptr<Child> first, launcher_.Start(order, environment_));
+      RETURN_IF_ERROR(first->Next(patience_).status());
+    }
+    if (series_.holder) {
+      order.mutable_hold()->set_context(false);
+      ASSIGN_OR_RETURN(holder_, launcher_.Start(order, environment_));
+      RETURN_IF_ERROR(holder_->Next(patience_).status());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status StartWorkers() {
+    wire::Order order;
+    wire::Measure& measure = *order.mutable_measure();
+    measure.set_series(SeriesName(series_));
+    for (const v1::SizeResult& size : sizes_) measure.add_sizes_bytes(size.size_bytes());
+    measure.set_samples(request_.step.series.samples());
+    measure.set_with_startup(request_.step.with_startup);
+    measure.set_gpu_uuid(request_.gpu_uuid);
+    for (const std::string& uuid : request_.watch_uuids) measure.add_watch_uuids(uuid);
+    ASSIGN_OR_RETURN(const UniqueFd rendezvous,
+                     Rendezvous::Create(series_.processes * series_.threads));
+    for (uint32_t i = 0; i < series_.processes; ++i) {
+      ASSIGN_OR_RETURN(std::unique_ptr<Child> child,
+                       launcher_.Start(order, environment_, rendezvous.get()));
+      workers_.push_back(std::move(child));
+      // One process looks for all.
+      measure.clear_watch_uuids();
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Listen() {
+    std::vector<Child*> children;
+    children.reserve(workers_.size());
+    for (const std::unique_ptr<Child>& child : workers_) children.push_back(child.get());
+    std::vector<size_t> sizes_from(children.size());
+    for (size_t done = 0; done < children.size();) {
+      ASSIGN_OR_RETURN(const Child::Message message, Child::Next(children, patience_));
+      const wire::Report& report = message.report;
+      done += report.done() ? 1 : 0;
+      ready_ += report.ready() ? 1 : 0;
+      if (report.has_startup()) {
+        MergeSizeResult(report.startup(), startup_);
+        ++startups_;
+      } else if (report.has_size() && sizes_from[message.sender] < sizes_.size()) {
+        MergeSizeResult(report.size(), sizes_[sizes_from[message.sender]++]);
+        finished_sizes_ = *std::min_element(sizes_from.begin(), sizes_from.end());
+      } else if (report.has_activities() && !ShowsOtherWork(seen_)) {
+        seen_ = report.activities();
+        if (request_.yield && ShowsOtherWork(seen_)) break;
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  v1::Replicate NewReplicate(const Series& series, const std::string& name) const {
+    v1::Replicate replicate;
+    replicate.set_series(name);
+    replicate.set_method(DescribeProbe(series.probe).method);
+    replicate.set_number(request_.step.number);
+    return replicate;
+  }
+
+  v1::Replicate CollectStartup(const absl::Status& status) const {
+    Series series = series_;
+    series.probe = Probe::kStartup;
+    v1::Replicate replicate = NewReplicate(series, SeriesName(series));
+    if (startups_ == series_.processes) {
+      *replicate.add_sizes() = startup_;
+    } else if (!status.ok()) {
+      *replicate.mutable_failure() = ToFailure(status);
+    }
+    return replicate;
+  }
+
+  std::vector<v1::Replicate> Collect(const absl::Status& status) const {
+    if (series_.probe == Probe::kStartup) return {CollectStartup(status)};
+    v1::Replicate sweep = NewReplicate(series_, request_.step.series.series());
+    for (size_t i = 0; i < finished_sizes_; ++i) *sweep.add_sizes() = sizes_[i];
+    if (!status.ok()) *sweep.mutable_failure() = ToFailure(status);
+    if (!status.ok() && ready_ == series_.processes && finished_sizes_ < sizes_.size()) {
+      v1::SizeResult& fatal = *sweep.add_sizes();
+      fatal.set_size_bytes(sizes_[finished_sizes_].size_bytes());
+      *fatal.mutable_failure() = sweep.failure();
+      absl::StrAppend(sweep.mutable_failure()->mutable_reason(), ", at ",
+                      FormatSize(fatal.size_bytes()));
+    }
+    for (const v1::SizeResult& size : refused_) *sweep.add_sizes() = size;
+    if (!request_.step.with_startup) return {sweep};
+    return {sweep, CollectStartup(status)};
+  }
+
+  Launcher& launcher_;
+  const ReplicateRequest& request_;
+  const Inventory& inventory_;
+  const Patience patience_;
+  Series series_;
+  std::vector<std::string> environment_;
+
+  std::unique_ptr<Child> mps_server_;
+  std::unique_ptr<Child> holder_;
+  std::vector<std::unique_ptr<Child>> workers_;
+
+  // In the order of measuring. The first `finished_sizes_` have come from every process.
+  std::vector<v1::SizeResult> sizes_;
+  size_t finished_sizes_ = 0;
+  std::vector<v1::SizeResult> refused_;
+  v1::SizeResult startup_;
+  uint32_t startups_ = 0;
+  uint32_t ready_ = 0;
+  wire::Activities seen_;
+};
+
+}  // namespace
+
+ReplicateResult RunReplicate(Launcher& launcher, const ReplicateRequest& request,
+                             const Inventory& inventory, const Cancellation* cancellation) {
+  return ReplicateRunner(launcher, request, inventory, cancellation).Run();
+}
+
+}  // namespace allocwatch::probe
