@@ -24,21 +24,12 @@ absl::StatusOr<Credential> LoadOrDrawCredential(const std::filesystem::path& fil
     return absl::FailedPreconditionError(
         file.string() + " is not an agent's credential; remove it, and the host joins again");
   }
-  return Credential{.secret = lines[0], .joined_with = lines[1]};
+  return Credential{.secret = lines[0], .host_id = lines[1]};
 }
 
 absl::Status SaveCredential(const std::filesystem::path& file, const Credential& credential) {
   if (file.empty()) return absl::OkStatus();
-  return WriteFileAtomically(file,
-                             absl::StrCat(credential.secret, "\n", credential.joined_with, "\n"));
-}
-
-Credential CredentialToJoinWith(const Credential& present, const std::string& join_secret) {
-  Credential next{.secret = present.secret, .joined_with = Sha256Hex(join_secret)};
-  if (!present.joined_with.empty() && present.joined_with != next.joined_with) {
-    next.secret = Sha256Hex(present.secret + join_secret).substr(0, present.secret.size());
-  }
-  return next;
+  return WriteFileAtomically(file, absl::StrCat(credential.secret, "\n", credential.host_id, "\n"));
 }
 
 }  // namespace allocwatch

@@ -32,6 +32,12 @@ std::string DigestOf(const RunSetup& setup) {
   return Sha256Hex(text);
 }
 
+bool HasCrash(const probe::ReplicateOutcome& outcome) {
+  return absl::c_any_of(outcome.replicates, [](const v1::Replicate& replicate) {
+    return replicate.failure().kind() == v1::Failure::KIND_CRASH;
+  });
+}
+
 class GpuRun {
  public:
   GpuRun(const RunSetup& setup, Journal& journal, Outbox& outbox)
@@ -65,7 +71,10 @@ class GpuRun {
       }
 
       const probe::ReplicateOutcome outcome = RunStep(step, prober, cancellation);
-      if (outcome.cancelled) return {RunStop::Why::kCancelled};
+      // The signal that stops the agent may have reached its child as well, which is no crash.
+      if (outcome.cancelled || (cancellation.cancelled() && HasCrash(outcome))) {
+        return {RunStop::Why::kCancelled};
+      }
       Record(step, outcome.replicates);
       if (!prober.StuckPids().empty()) {
         return Settle({v1::STATE_FAILED, "a probe process is stuck in the driver"});

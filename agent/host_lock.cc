@@ -37,9 +37,13 @@ absl::StatusOr<std::filesystem::path> PrepareLockDir(const std::filesystem::path
     std::error_code ignored;
     // Any user could have left a link here, to steer a prolog that runs as root.
     if (std::filesystem::is_symlink(folder, ignored)) continue;
-    if (std::filesystem::is_directory(parent, ignored) && MakeSharedFolder(folder).ok()) {
+    // Root must choose as every other user does, so it makes no folder where they could not.
+    const std::filesystem::file_status place = std::filesystem::status(parent, ignored);
+    const bool is_public =
+        is_directory(place) && (place.permissions() & std::filesystem::perms::others_write) !=
+                                   std::filesystem::perms::none;
+    if ((is_public || is_directory(folder, ignored)) && MakeSharedFolder(folder).ok())
       return folder;
-    }
   }
   return absl::FailedPreconditionError(
       "cannot make the host-wide lock in /run/lock, /dev/shm or /tmp; set ALLOCWATCH_LOCK_DIR to a "

@@ -14,7 +14,7 @@ namespace allocwatch {
 
 // The folder that carries the lock, made if need be so that every user may write to it: `chosen`,
 // or else $ALLOCWATCH_LOCK_DIR, or else "allocwatch" in the first of /run/lock, /dev/shm and /tmp
-// that will have it.
+// that has it or is open to all.
 absl::StatusOr<std::filesystem::path> PrepareLockDir(const std::filesystem::path& chosen);
 
 // Takes the lock without waiting. It is held until the descriptor is closed or the process dies.

@@ -13,8 +13,8 @@
 #include "common/release.h"
 #include "common/rpc_status.h"
 #include "common/status.h"
-#include "grpcpp/client_context.h"
 #include "grpcpp/channel.h"
+#include "grpcpp/client_context.h"
 
 namespace allocwatch {
 namespace {
@@ -32,10 +32,10 @@ absl::Status CheckProtocol(const v1::Welcome& welcome) {
   if (welcome.protocol() >= kMinProtocol && welcome.protocol() <= kMaxProtocol) {
     return absl::OkStatus();
   }
-  return absl::FailedPreconditionError(absl::StrCat(
-      "the server (", welcome.server_version(), ") speaks protocol ", welcome.protocol(),
-      " and this agent (", ReleaseVersion(), ") ", kMinProtocol, " to ", kMaxProtocol,
-      "; upgrade the older of the two"));
+  return absl::FailedPreconditionError(
+      absl::StrCat("the server (", welcome.server_version(), ") speaks protocol ",
+                   welcome.protocol(), " and this agent (", ReleaseVersion(), ") ", kMinProtocol,
+                   " to ", kMaxProtocol, "; upgrade the older of the two"));
 }
 
 }  // namespace
@@ -116,8 +116,8 @@ absl::Duration Link::Patience(const absl::Status& error) const {
     case absl::StatusCode::kUnimplemented:
       return absl::ZeroDuration();
     case absl::StatusCode::kAlreadyExists:
-      // With no credential yet, only a stream that closed a moment ago can be our own.
-      return credential_.joined_with.empty() ? absl::Seconds(2) : kCloneDoubt;
+      // A name that is taken stays so, but a live stream with our credential may be our own.
+      return credential_.host_id.empty() ? absl::ZeroDuration() : kCloneDoubt;
     default:
       if (!options_.once) return absl::InfiniteDuration();
       return ever_welcomed_ ? kOncePatience : absl::ZeroDuration();
@@ -127,22 +127,23 @@ absl::Duration Link::Patience(const absl::Status& error) const {
 absl::Status Link::Connect() {
   welcomed_ = false;
   acknowledged_ = false;
-  if (!credential_.joined_with.empty() || options_.join_secret.empty()) {
+  if (!credential_.host_id.empty() || options_.join_secret.empty()) {
     absl::Status status = Attach();
     // A server restored from an older backup, or a new one, does not know the credential.
-    if (welcomed_ || !absl::IsUnauthenticated(status) || options_.join_secret.empty()) return status;
+    if (welcomed_ || !absl::IsUnauthenticated(status) || options_.join_secret.empty())
+      return status;
   }
   RETURN_IF_ERROR(Join());
   return Attach();
 }
 
 absl::Status Link::Join() {
+  credential_.host_id.clear();
   ASSIGN_OR_RETURN(const auto channel, options_.connect(options_.join_secret));
-  const Credential asked = CredentialToJoinWith(credential_, options_.join_secret);
   const v1::Hello hello = handlers_.introduce();
   v1::JoinRequest request;
   request.set_name(hello.name());
-  request.set_secret(asked.secret);
+  request.set_secret(credential_.secret);
   for (const v1::Gpu& gpu : hello.gpus()) request.add_gpu_uuids(gpu.uuid());
 
   grpc::ClientContext context;
@@ -150,7 +151,7 @@ absl::Status Link::Join() {
   const Cancellable cancellable(*this, context);
   v1::JoinResponse response;
   RETURN_IF_ERROR(FromGrpc(v1::AgentService::Stub(channel).Join(&context, request, &response)));
-  credential_ = asked;
+  credential_.host_id = response.host_id();
   // The next start would ask for the same credential again, so this is no reason to stop.
   if (const absl::Status saved = SaveCredential(credential_file_, credential_); !saved.ok()) {
     LogWarning(saved.message());

@@ -1,5 +1,6 @@
 #include "agent/manners.h"
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
@@ -12,11 +13,16 @@ std::string DescribeHold(const v1::Hold& hold) {
   return absl::StrCat("paused for the scheduler's job ", hold.id());
 }
 
-bool HoldCovers(const v1::Hold& hold, const probe::Gpu& gpu) {
-  for (const std::string& name : hold.gpus()) {
-    if (name == absl::StrCat(gpu.index) || absl::StartsWithIgnoreCase(gpu.uuid, name)) return true;
-  }
-  return false;
+bool IsNameOf(const std::string& name, const probe::Gpu& gpu) {
+  return name == absl::StrCat(gpu.index) || absl::StartsWithIgnoreCase(gpu.uuid, name);
+}
+
+bool HoldCovers(const v1::Hold& hold, const probe::Gpu& gpu, const std::vector<probe::Gpu>& gpus) {
+  return absl::c_any_of(hold.gpus(), [&](const std::string& name) {
+    // A name that fits no GPU might mean any.
+    return IsNameOf(name, gpu) ||
+           absl::c_none_of(gpus, [&](const probe::Gpu& other) { return IsNameOf(name, other); });
+  });
 }
 
 }  // namespace
@@ -47,7 +53,7 @@ Admission Admit(const probe::Gpu* gpu, const std::vector<probe::Gpu>& gpus,
                 const std::vector<v1::Hold>& holds, const Manners& manners) {
   Admission admission{.obstacle = HostWideHold(holds, manners)};
   for (const v1::Hold& hold : holds) {
-    if (!manners.local && (gpu == nullptr || HoldCovers(hold, *gpu))) {
+    if (!manners.local && (gpu == nullptr || HoldCovers(hold, *gpu, gpus))) {
       admission.obstacle = DescribeHold(hold);
     }
   }

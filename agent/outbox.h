@@ -21,7 +21,7 @@ class Outbox {
  public:
   explicit Outbox(Spool& spool) : spool_(spool) {}
 
-  const Spool& spool() const { return spool_; }
+  Spool& spool() { return spool_; }
 
   // Saves `upload` in the spool, and has it sent.
   void Append(v1::Upload upload, const std::vector<v1::TaskState>& tasks);

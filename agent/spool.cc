@@ -85,23 +85,30 @@ void Spool::Append(v1::Upload upload, const std::vector<v1::TaskState>& tasks) {
   *entry.mutable_written() = ThisMoment();
   entry.mutable_tasks()->Add(tasks.begin(), tasks.end());
 
-  absl::Status written;
-  if (!folder_.empty()) {
-    const std::string body = entry.SerializeAsString();
-    written = WriteFileAtomically(PathOf(last_sequence_), Checksum(body) + body);
-  }
   const std::lock_guard lock(mutex_);
-  if (!written.ok() && write_error_.empty()) {
-    LogError(written.message(), "; results wait in memory until the server has them. Free some ",
-             "space there");
-  }
-  write_error_ = std::string(written.message());
-  Remember(entry, /*on_disk=*/!folder_.empty() && written.ok());
+  Remember(entry, /*on_disk=*/false);
+  if (!folder_.empty()) SaveWhatIsInMemory();
 }
 
-std::string Spool::WhyFull() const {
+void Spool::SaveWhatIsInMemory() {
+  for (auto& [sequence, slot] : slots_) {
+    if (!slot.in_memory) continue;
+    const std::string body = slot.in_memory->SerializeAsString();
+    const absl::Status written = WriteFileAtomically(PathOf(sequence), Checksum(body) + body);
+    if (!written.ok() && write_error_.empty()) {
+      LogError(written.message(), "; results wait in memory for the server. Free some space there");
+    }
+    write_error_ = std::string(written.message());
+    // A later entry must not be on disk without an earlier one.
+    if (!written.ok()) return;
+    slot.in_memory.reset();
+  }
+}
+
+std::string Spool::WhyFull() {
   const std::lock_guard lock(mutex_);
   if (slots_.empty()) return "";
+  if (!write_error_.empty()) SaveWhatIsInMemory();
   if (!write_error_.empty()) return "the agent's disk takes no more results: " + write_error_;
   if (bytes_ < cap_bytes_) return "";
   return absl::StrCat("the spool has reached its cap of ", cap_bytes_,

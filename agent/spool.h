@@ -34,8 +34,8 @@ class Spool {
   void Append(v1::Upload upload, const std::vector<v1::TaskState>& tasks);
 
   // Why nothing more should be measured for now: the cap is reached or the disk is full. Empty
-  // where there is room.
-  std::string WhyFull() const;
+  // where there is room. It first tries again to save what the disk would not take.
+  std::string WhyFull();
 
   // The first entry with a higher number than `sequence`, with its age filled in.
   std::optional<v1::Upload> After(uint64_t sequence);
@@ -63,6 +63,7 @@ class Spool {
   std::filesystem::path PathOf(uint64_t sequence) const;
   // These need `mutex_`.
   void Remember(const v1::SpoolEntry& entry, bool on_disk);
+  void SaveWhatIsInMemory();
   bool Forget(uint64_t sequence);
   void MoveToRefused(const std::filesystem::path& file) const;
 
