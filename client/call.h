@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <type_traits>
+
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "client/store.h"
@@ -17,7 +19,7 @@ template <typename Stub, typename Request, typename Response>
 absl::StatusOr<Response> Call(const Connection& connection,
                               grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                            Response*),
-                              const Request& request,
+                              const std::type_identity_t<Request>& request,
                               absl::Duration limit = absl::InfiniteDuration()) {
   Stub stub(connection.channel());
   grpc::ClientContext context;

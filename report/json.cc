@@ -1,5 +1,6 @@
 #include "report/json.h"
 
+#include "common/times.h"
 #include "nlohmann/json.hpp"
 
 namespace allocwatch {
@@ -12,7 +13,7 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 
 Json TimeOrNull(absl::Time time) {
   if (time == absl::UnixEpoch()) return nullptr;
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+  return FormatRfc3339(time);
 }
 
 }  // namespace allocwatch

@@ -25,7 +25,6 @@
 namespace allocwatch {
 namespace {
 
-constexpr char kServingFile[] = "server.pem";
 constexpr absl::Duration kCaLife = absl::Hours(24 * 365 * 30);
 // Apple's systems refuse a certificate that spans more than 825 days.
 constexpr absl::Duration kCertificateLife = absl::Hours(24 * 450);
@@ -94,7 +93,8 @@ absl::StatusOr<Credential> Issue(const std::string& subject, const Credential* i
 }
 
 absl::StatusOr<Credential> LoadOrMakeCa(const CertificateOptions& options) {
-  const std::filesystem::path certificate = options.dir / "ca.pem", key = options.dir / "ca.key";
+  const std::filesystem::path certificate = options.dir / kCaFileName,
+                              key = options.dir / kCaKeyFileName;
   if (access(certificate.c_str(), F_OK) == 0) {
     absl::StatusOr<Credential> ca = ReadCredential(certificate, key);
     if (ca.ok()) return ca;
@@ -103,7 +103,8 @@ absl::StatusOr<Credential> LoadOrMakeCa(const CertificateOptions& options) {
         " is damaged; restore ca.pem and ca.key from a backup, or remove both and join every host "
         "again"));
   }
-  if (access(key.c_str(), F_OK) == 0 && access((options.dir / kServingFile).c_str(), F_OK) == 0) {
+  if (access(key.c_str(), F_OK) == 0 &&
+      access((options.dir / kServingFileName).c_str(), F_OK) == 0) {
     return absl::FailedPreconditionError(absl::StrCat(
         certificate.string(), " is missing; restore it from a backup or from the last certificate ",
         "in server.pem, or remove ca.key too and join every host again"));
@@ -229,7 +230,7 @@ absl::StatusOr<ServerIdentity> LabIdentity(const CertificateOptions& options) {
 
 absl::StatusOr<ServerIdentity> InstallIdentity(const CertificateOptions& options, bool replace) {
   const std::lock_guard lock(certificate_files_mutex);
-  const std::filesystem::path file = options.dir / kServingFile;
+  const std::filesystem::path file = options.dir / kServingFileName;
   const absl::StatusOr<Credential> current = ReadCredential(file, file);
   const bool own =
       options.lab_certificate.empty() && options.lab_key.empty() && options.lab_ca.empty();
@@ -240,6 +241,14 @@ absl::StatusOr<ServerIdentity> InstallIdentity(const CertificateOptions& options
     return absl::FailedPreconditionError(
         "the new certificate is from another CA, which no token trusts; to change the CA, restart "
         "the server and join every host again");
+  }
+  if (replace && !own && current.ok() &&
+      !VerifyChain(CertificatesFromPem(identity.chain_pem), current->chain.back().get(),
+                   NameIn(current->chain[0].get()), options.clock())
+           .ok()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the new certificate is not for ", NameIn(current->chain[0].get()),
+                     ", which every token names; have it issued for that name"));
   }
   const std::string contents = identity.chain_pem + identity.key_pem;
   if (ReadFile(file).value_or("") != contents) RETURN_IF_ERROR(WriteFileAtomically(file, contents));
@@ -257,7 +266,7 @@ absl::StatusOr<ServerIdentity> ReplaceCertificate(const CertificateOptions& opti
 }
 
 std::shared_ptr<grpc::ServerCredentials> ServingCredentials(const std::filesystem::path& dir) {
-  const std::string file = dir / kServingFile;
+  const std::string file = dir / kServingFileName;
   grpc::experimental::TlsServerCredentialsOptions options(
       std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
           file, file, /*refresh_interval_sec=*/2));

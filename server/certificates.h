@@ -1,10 +1,5 @@
 // The server's TLS identity. Tokens pin the CA and not the certificate, so the certificate can be
 // replaced at any time without joining any host again.
-//
-// Files in the data folder:
-//   ca.pem      the server's own CA, for browsers and grpcurl
-//   ca.key      its key
-//   server.pem  the chain and key in use, in one file so that they are replaced together
 
 #pragma once
 
@@ -22,6 +17,12 @@ class ServerCredentials;
 }  // namespace grpc
 
 namespace allocwatch {
+
+// In the data folder: the server's own CA, which browsers and grpcurl can be given, and its key.
+inline constexpr char kCaFileName[] = "ca.pem";
+inline constexpr char kCaKeyFileName[] = "ca.key";
+// The chain and key in use, in one file so that they are replaced together.
+inline constexpr char kServingFileName[] = "server.pem";
 
 struct CertificateOptions {
   // The server's data folder, which must exist.

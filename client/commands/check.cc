@@ -1,0 +1,54 @@
+#include "absl/strings/str_cat.h"
+#include "allocwatch/v1/admin_service.grpc.pb.h"
+#include "client/call.h"
+#include "client/command.h"
+#include "client/output.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "nlohmann/json.hpp"
+
+namespace allocwatch {
+namespace {
+
+struct CheckStoreOptions {
+  StoreFlags store;
+  OutputFlags output;
+
+  void Declare(Flags& flags) {
+    output.Declare(flags);
+    store.Declare(flags);
+  }
+};
+
+absl::StatusOr<Exit> RunCheckStore(const CheckStoreOptions& options) {
+  ASSIGN_OR_RETURN(const Connection connection, Connect(options.store));
+  ASSIGN_OR_RETURN(const v1::CheckStoreResponse report,
+                   Call(connection, &v1::AdminService::Stub::CheckStore, {}));
+  const std::vector<std::string> problems(report.problems().begin(), report.problems().end());
+  Document document{.data = Table{.columns = {{"Problem"}}}};
+  if (problems.empty()) {
+    document.Say(absl::StrCat("The store is sound: ", Count(report.run_count(), "run"), " and ",
+                              Count(report.replicate_count(), "replicate"), " were read."),
+                 Tone::kGood);
+  } else {
+    for (const std::string& problem : problems) document.data->rows.push_back({problem});
+    document.Say("The store is damaged. Export what you can, and restore a backup.", Tone::kBad);
+    document.Add(*document.data);
+  }
+  RETURN_IF_ERROR(PrintAnswer(options.output, connection.description(), document,
+                              {{"ok", problems.empty()},
+                               {"problems", problems},
+                               {"run_count", report.run_count()},
+                               {"replicate_count", report.replicate_count()}}));
+  return problems.empty() ? Exit::kDone : Exit::kInternal;
+}
+
+const Registration kCheckStoreCommand(
+    {.name = "check",
+     .summary = "Read the whole store and report any damage",
+     .description = "It works while the server serves, and on a backup with --db FILE. Damage sets "
+                    "exit status 5."},
+    RunCheckStore);
+
+}  // namespace
+}  // namespace allocwatch

@@ -1,0 +1,98 @@
+#include "client/login.h"
+
+#include <termios.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "allocwatch/v1/job_service.grpc.pb.h"
+#include "client/call.h"
+#include "client/command.h"
+#include "client/output.h"
+#include "common/environment.h"
+#include "common/files.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "server/access.h"
+
+namespace allocwatch {
+namespace {
+
+struct LoginOptions {
+  std::string address;
+  std::string token_file;
+  std::string proxy;
+
+  void Declare(Flags& flags) {
+    flags.Positional("HOST:PORT", &address, "The server, by any address or tunnel").Required();
+    flags.Text("token-file", &token_file, "FILE",
+               "The token. Without this, it is taken from ALLOCWATCH_TOKEN or standard input");
+    flags.Text("proxy", &proxy, "HOST:PORT", "Reach the server through this HTTP proxy");
+  }
+};
+
+absl::StatusOr<Token> AskForToken() {
+  termios shown{};
+  const bool on_terminal = tcgetattr(STDIN_FILENO, &shown) == 0;
+  if (on_terminal) {
+    termios hidden = shown;
+    hidden.c_lflag = (hidden.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
+    tcsetattr(STDIN_FILENO, TCSANOW, &hidden);
+    WriteError("Paste the token: ");
+  }
+  constexpr int kLongestToken = 4096;
+  std::string text;
+  std::cin.width(kLongestToken);
+  std::cin >> text;
+  if (on_terminal) tcsetattr(STDIN_FILENO, TCSANOW, &shown);
+  return text.empty() ? ChooseToken("") : ParseToken(text);
+}
+
+absl::StatusOr<Exit> RunLogin(const LoginOptions& options) {
+  const bool ask = options.token_file.empty() && Environment("ALLOCWATCH_TOKEN").empty();
+  Endpoint endpoint{.address = options.address, .proxy = options.proxy};
+  ASSIGN_OR_RETURN(endpoint.token, ask ? AskForToken() : ChooseToken(options.token_file));
+  ASSIGN_OR_RETURN(const Connection connection,
+                   Connect(StoreChoice{.endpoint = endpoint}, IfMissing::kRefuse));
+  ASSIGN_OR_RETURN(const v1::GetServerInfoResponse info,
+                   Call(connection, &v1::JobService::Stub::GetServerInfo, {}));
+  if (info.role() == v1::ROLE_AGENT) {
+    return absl::PermissionDeniedError(
+        "this token is for joining hosts; log in with admin.token, or with one from 'allocwatch "
+        "token create'");
+  }
+  RETURN_IF_ERROR(SaveLogin(endpoint));
+  RETURN_IF_ERROR(
+      WriteOut(absl::StrCat("Logged in to ", options.address, " as ", Printable(info.caller()),
+                            " (", RoleName(info.role()), ").\n")));
+  for (const char* variable : {"ALLOCWATCH_DB", "ALLOCWATCH_SERVER"}) {
+    if (Environment(variable).empty()) continue;
+    PrintWarning(absl::StrCat(variable, " is set and beats this login; unset it to use the login"));
+  }
+  return Exit::kDone;
+}
+
+struct LogoutOptions {
+  void Declare(Flags& /*flags*/) {}
+};
+
+absl::StatusOr<Exit> RunLogout(const LogoutOptions& /*options*/) {
+  ASSIGN_OR_RETURN(const std::filesystem::path path, LoginPath());
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) return ErrnoError(path.string());
+  RETURN_IF_ERROR(WriteOut("Logged out. Commands now use the local store.\n"));
+  return Exit::kDone;
+}
+
+const Registration kLoginCommand(
+    {.name = "login",
+     .summary = "Remember a server and token for later commands",
+     .description = "The token is tried first, and then kept in ~/.config/allocwatch/login, "
+                    "readable by you alone.",
+     .examples = {"allocwatch login head01:7443 --token-file admin.token"}},
+    RunLogin);
+
+const Registration kLogoutCommand({.name = "logout", .summary = "Forget the login"}, RunLogout);
+
+}  // namespace
+}  // namespace allocwatch

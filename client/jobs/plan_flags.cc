@@ -1,0 +1,32 @@
+#include "client/jobs/plan_flags.h"
+
+namespace allocwatch {
+namespace {
+
+// In a plan 0 stands for the default, which nobody who types it means.
+absl::StatusOr<uint32_t> ParseRepeatCount(const std::string& text) {
+  absl::StatusOr<uint32_t> count = ParseWholeNumber(text);
+  if (count.ok() && *count == 0)
+    return absl::InvalidArgumentError("0 would measure nothing; give 1 or more");
+  return count;
+}
+
+}  // namespace
+
+void DeclarePlanFlags(Flags& flags, PlanFlags& plan) {
+  flags.Text("plan", &plan.plan, "PLAN", "quick, default, full, or a plan file");
+  flags.List("probe", &plan.probes, "P,...",
+             "device, pinned, registered, managed, pool, vmm, opencl, host, startup or copy");
+  flags.List("size", &plan.sizes, "SIZES", "A list, or a range that doubles: 4k,8GB or 1..512MiB");
+  flags.Parsed("processes", &plan.processes, ParseRepeatCount, "N",
+               "Fresh processes to repeat each series in (default 8)");
+  flags.Parsed("samples", &plan.samples, ParseRepeatCount, "N",
+               "Samples for each size and process, instead of the probe's rule");
+  flags.Text("api", &plan.api, "API", "The CUDA API to time").OneOf({"driver", "runtime"});
+  flags.List("condition", &plan.conditions, "NAME=VALUE",
+             "Measure under a condition, such as threads=4");
+  flags.Text("gpus", &plan.gpus, "WHICH",
+             "The GPUs of each host to measure: all (the default), one, or a UUID");
+}
+
+}  // namespace allocwatch

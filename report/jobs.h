@@ -1,0 +1,23 @@
+// Jobs, for the command line and the web page.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "allocwatch/v1/job.pb.h"
+#include "report/document.h"
+#include "report/json.h"
+
+namespace allocwatch {
+
+Document JobListDocument(const std::vector<v1::Job>& jobs, absl::Time now);
+
+// With its tasks under "hosts", where it has them.
+Json JobJson(const v1::Job& job);
+
+// One line for each state and reason other than done: "gpu03, gpu04 expired: offline".
+std::vector<std::string> UnfinishedHosts(const v1::Job& job);
+
+}  // namespace allocwatch

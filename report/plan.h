@@ -1,0 +1,14 @@
+// What a plan would do, for `run --dry-run`.
+
+#pragma once
+
+#include "common/plan.h"
+#include "report/document.h"
+#include "report/json.h"
+
+namespace allocwatch {
+
+Document PlanDocument(const PlanEstimate& estimate);
+Json PlanJson(const PlanEstimate& estimate);
+
+}  // namespace allocwatch

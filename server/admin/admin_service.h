@@ -1,0 +1,18 @@
+// The gRPC service for administration.
+
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "server/certificates.h"
+#include "server/jobs/lab.h"
+#include "server/rpc.h"
+
+namespace allocwatch {
+
+// A local store has no `certificates`, and so can make no tokens.
+std::unique_ptr<grpc::Service> NewAdminService(Lab& lab, RpcRunner& rpc,
+                                               std::optional<CertificateOptions> certificates);
+
+}  // namespace allocwatch
