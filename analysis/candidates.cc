@@ -83,7 +83,9 @@ std::vector<double> StandardBlock(const std::vector<double>& rows, size_t width,
       }
       noise = sum / static_cast<double>(end - first - 1);
     }
-    const double scale = 1 / std::max(kLeastNoise, 0.886 * noise);
+    // The level stands for every size, so it counts for more than one.
+    const double weight = i + kExtraFeatures == width ? 2 : 1;
+    const double scale = weight / std::max(kLeastNoise, 0.886 * noise);
     for (size_t run = first; run < end; ++run) {
       double value = at(run);
       if (run > 0 && (run + 1) * width < rows.size()) {
@@ -113,7 +115,13 @@ std::vector<size_t> FindCandidates(absl::Span<const CurveSummary* const> curves,
     const double penalty =
         static_cast<double>(width) * std::min(1.0, static_cast<double>(count) / 16) +
         6 * std::log(static_cast<double>(end - first));
-    for (const size_t split : Pelt(StandardBlock(rows, width, first, end), width, penalty)) {
+    // Neighbours that move together make noise look stronger than it is.
+    double inflation = 1;
+    for (size_t run = first; run < end; ++run) {
+      inflation += 3 * Square(curves[run]->correlation) / static_cast<double>(end - first);
+    }
+    for (const size_t split :
+         Pelt(StandardBlock(rows, width, first, end), width, inflation * penalty)) {
       if (first + split >= core && first + split < core + kBlockRuns) {
         candidates.push_back(first + split);
       }

@@ -103,11 +103,12 @@ class GroupComparison {
       if (!own.empty()) votes.push_back(HostSides(own, result_.paired()));
     }
     if (votes.empty()) return;
-    const Sides group = result_.paired() ? PoolPaired(votes) : PoolUnpaired(votes);
+    Sides group = result_.paired() ? PoolPaired(votes) : PoolUnpaired(votes);
     if (group.a.empty()) return;
     std::vector<CellVerdict> cells = judge_(layout, group.a, group.b);
     if (singles.size() > (result_.paired() ? 1 : 2)) {
-      for (auto& [card, sides] : singles) AddDissent(layout, *card, group, sides, cells);
+      const std::vector<CellVerdict> majority = cells;
+      for (auto& [card, sides] : singles) AddDissent(layout, *card, sides, majority, group, cells);
     }
     AddCurve(layout, group.a, group.b, cells, options_.keep_cells, result_);
   }
@@ -127,26 +128,33 @@ class GroupComparison {
 
  private:
   // A median hides one bad card among many, and a roll-out gate must not pass over it.
-  void AddDissent(const CurveLayout& layout, const CardRuns& card, const Sides& group, Sides& own,
+  void AddDissent(const CurveLayout& layout, const CardRuns& card, Sides& own,
+                  const std::vector<CellVerdict>& majority, Sides& group,
                   std::vector<CellVerdict>& cells) {
     if (own.b.empty()) return;
-    if (!result_.paired()) {
-      // Against the typical host of A, with as much room as two hosts are given.
-      own = PoolUnpaired({Sides{group.a, {}}, Sides{{}, own.b}});
-    }
+    if (!result_.paired()) own = AgainstOtherHosts(group.a, own.b);
     std::vector<CellVerdict> verdicts = card_judge_(layout, own.a, own.b);
     bool dissents = false;
     for (size_t i = 0; i < cells.size(); ++i) {
-      CellVerdict& cell = cells[i];
-      if (verdicts[i].verdict < v1::VERDICT_SLOWER || verdicts[i].verdict <= cell.verdict) {
+      const v1::Verdict verdict = verdicts[i].verdict;
+      if (verdict < v1::VERDICT_SLOWER || verdict <= majority[i].verdict) {
         if (verdicts[i].Changed()) verdicts[i].verdict = v1::VERDICT_SAME;
         continue;
       }
       dissents = true;
-      if (cell.verdict == v1::VERDICT_UNSPECIFIED || cell.verdict == v1::VERDICT_SLOWER) continue;
-      cell.verdict = v1::VERDICT_INCONCLUSIVE;
-      cell.doubt = v1::DOUBT_HOSTS_DISAGREE;
-      cell.processes_needed = 0;
+      // A host is as slow as its worst card, and what used to work has failed whatever the vote.
+      if (result_.paired() && (hosts_.size() == 1 || verdict == v1::VERDICT_FAILING)) {
+        if (std::pair(verdict, verdicts[i].change) < std::pair(cells[i].verdict, cells[i].change))
+          continue;
+        cells[i] = verdicts[i];
+        group.a[i] = own.a[i];
+        group.b[i] = own.b[i];
+      } else if (cells[i].verdict != v1::VERDICT_UNSPECIFIED &&
+                 cells[i].verdict < v1::VERDICT_SLOWER) {
+        cells[i].verdict = v1::VERDICT_INCONCLUSIVE;
+        cells[i].doubt = v1::DOUBT_HOSTS_DISAGREE;
+        cells[i].processes_needed = 0;
+      }
     }
     if (dissents) AddCurve(layout, own.a, own.b, verdicts, false, dissents_[&card]);
   }

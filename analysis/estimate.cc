@@ -1,6 +1,7 @@
 #include "analysis/estimate.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/scale.h"
 #include "analysis/stats.h"
@@ -32,6 +33,8 @@ CellEstimate EstimateCell(const CellSummary& cell, const CurveSummary& curve) {
                            .degrees_of_freedom = std::max(degrees, kLeastDegrees),
                            .correlation = curve.correlation,
                            .processes = processes,
+                           .deviation = cell.error * std::sqrt(processes),
+                           .shape_deviation = cell.shape_error * std::sqrt(processes),
                            .mean_ns = cell.mean_ns};
   if (curve.reported) return estimate;
   const double typical = cell.typical_ns + kTailNoiseNs;
@@ -64,9 +67,11 @@ CellEstimate PoolCell(absl::Span<const CellEstimate* const> cells, std::vector<d
     pooled.degrees_of_freedom += cell->degrees_of_freedom;
     pooled.spread_degrees += cell->spread_degrees / count;
     pooled.correlation += cell->correlation / count;
+    pooled.deviation += cell->deviation / count;
+    pooled.shape_deviation += cell->shape_deviation / count;
     pooled.processes += cell->processes / count;
     // Two runs of one process each are two processes, but summaries stay summaries.
-    pooled.single &= cell->stall_load == 0;
+    pooled.single &= !cell->Sampled();
     pooled.mean_only &= cell->mean_only;
   }
   return pooled;

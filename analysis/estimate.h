@@ -35,12 +35,17 @@ struct CellEstimate {
 
   // Of one run.
   double processes = 0;
+  // The standard deviation of its processes' levels, and of those less each process's whole curve.
+  double deviation = 0;
+  double shape_deviation = 0;
   double mean_ns = 0;
   // The quartiles of the processes' tails, and the cost with stalls, as multiples of the typical
   // time. All 0 for summaries.
   double tail_low = 0;
   double tail_high = 0;
   double stall_load = 0;
+
+  bool Sampled() const { return stall_load > 0; }
 };
 
 // One for each size of a layout.

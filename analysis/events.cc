@@ -19,7 +19,7 @@ namespace allocwatch {
 namespace {
 
 // Hosts that come back within this time of one another changed together, whatever came before.
-constexpr absl::Duration kSameMoment = absl::Hours(1);
+constexpr absl::Duration kSameMoment = absl::Minutes(5);
 
 // Changes that may still be joined by others.
 struct OpenEvent {

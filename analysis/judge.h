@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "allocwatch/v1/analysis.pb.h"
+#include "analysis/contrast.h"
 #include "analysis/estimate.h"
 #include "analysis/layout.h"
 #include "analysis/options.h"
@@ -44,12 +45,9 @@ class Judge {
                                       const CurveEstimate& b);
 
  private:
-  struct Point;
-
   void JudgeSingle(const CellEstimate& a, const CellEstimate& b, CellVerdict& cell);
-  void JudgeUnchanged(const Point& point, CellVerdict& cell);
-  void FindChanges(const std::vector<Point>& points, double shape_drift,
-                   std::vector<CellVerdict>& cells);
+  // The verdict that stands unless a change is found.
+  void JudgeUnchanged(const Contrast& contrast, CellVerdict& cell);
 
   double threshold_;
   double resolution_;

@@ -103,7 +103,7 @@ class PeerGroup {
         center[i] = {};
       }
     }
-    Spread spread(center.size());
+    Spread spread(Spread::Of::kHosts, center.size());
     spread.AddGroup(ballots, center);
     spread.Widen(center, ballots.size());
     for (const std::vector<size_t>& members : votes) {

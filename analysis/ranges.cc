@@ -48,7 +48,10 @@ void FillCell(const CurveLayout& layout, size_t index, const CellEstimate& a, co
 
 // Cells read as one line while this stays the same.
 auto RangeKey(const CellEstimate& a, const CellVerdict& cell) {
-  return std::tuple(cell.verdict, cell.single, cell.tail, a.measured);
+  // Two peers differ one way or the other, though the verdict does not say which.
+  const int peers = cell.doubt != v1::DOUBT_TWO_PEERS ? 0 : cell.change > 0 ? 1 : -1;
+  return std::tuple(cell.verdict, cell.single, cell.tail, a.measured, peers,
+                    cell.doubt == v1::DOUBT_HOSTS_DISAGREE);
 }
 
 void AddShapeChange(const CurveLayout& layout, const CurveEstimate& a, const CurveEstimate& b,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 
 namespace allocwatch {
 
@@ -18,6 +19,6 @@ inline double ToLevel(double ns) { return std::log(ns + kTimerNoiseNs); }
 inline double FromLevel(double level) { return std::max(1.0, std::exp(level) - kTimerNoiseNs); }
 
 // With fewer sizes than this, a curve's level cannot be told from its shape.
-inline constexpr size_t kSizesForShape = 8;
+inline constexpr size_t kSizesForShape = 6;
 
 }  // namespace allocwatch

@@ -12,6 +12,19 @@ namespace {
 // reason to doubt that they were affected.
 constexpr double kMostPairedDeviation = 0.08;
 
+Sides WidenedSides(Spread::Of units, absl::Span<const CurveEstimate> a,
+                   absl::Span<const CurveEstimate> b, absl::Span<const CurveEstimate> history) {
+  Sides sides = {a.empty() ? CurveEstimate() : Pool(a), b.empty() ? CurveEstimate() : Pool(b)};
+  if (a.size() < 2 && b.size() < 2 && history.size() < 2) return sides;
+  Spread spread(units, std::max(sides.a.size(), sides.b.size()));
+  spread.AddGroup(a, sides.a);
+  spread.AddGroup(b, sides.b);
+  spread.AddSequence(history);
+  if (!a.empty()) spread.Widen(sides.a, a.size());
+  if (!b.empty()) spread.Widen(sides.b, b.size());
+  return sides;
+}
+
 }  // namespace
 
 std::vector<CurveEstimate> EstimateRuns(absl::Span<const RunSummary* const> runs,
@@ -26,15 +39,7 @@ std::vector<CurveEstimate> EstimateRuns(absl::Span<const RunSummary* const> runs
 
 Sides CardSides(absl::Span<const CurveEstimate> a, absl::Span<const CurveEstimate> b,
                 absl::Span<const CurveEstimate> history) {
-  Sides sides = {a.empty() ? CurveEstimate() : Pool(a), b.empty() ? CurveEstimate() : Pool(b)};
-  if (a.size() < 2 && b.size() < 2 && history.size() < 2) return sides;
-  Spread spread(std::max(sides.a.size(), sides.b.size()));
-  spread.AddGroup(a, sides.a);
-  spread.AddGroup(b, sides.b);
-  spread.AddSequence(history);
-  if (!a.empty()) spread.Widen(sides.a, a.size());
-  if (!b.empty()) spread.Widen(sides.b, b.size());
-  return sides;
+  return WidenedSides(Spread::Of::kRuns, a, b, history);
 }
 
 Sides PoolPaired(absl::Span<const Sides> units) {
@@ -56,7 +61,7 @@ Sides PoolPaired(absl::Span<const Sides> units) {
     }
   }
   Sides sides = {Pool(before), Pool(changes)};
-  Spread spread(sides.b.size());
+  Spread spread(Spread::Of::kHosts, sides.b.size());
   spread.AddGroup(changes, sides.b);
   spread.Widen(sides.b, units.size(), Square(kMostPairedDeviation));
   for (size_t i = 0; i < sides.b.size(); ++i) {
@@ -82,7 +87,21 @@ Sides PoolUnpaired(absl::Span<const Sides> hosts) {
       }
     }
   }
-  return CardSides(a, b, {});
+  return WidenedSides(Spread::Of::kHosts, a, b, {});
+}
+
+Sides AgainstOtherHosts(const CurveEstimate& hosts, const CurveEstimate& card) {
+  Sides sides = {hosts, card};
+  ForgetUnsupported(sides.b);
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    CellEstimate& cell = sides.b[i];
+    cell.variance = std::max(cell.variance, hosts[i].variance / hosts[i].drift_share);
+    cell.shape_variance =
+        std::max(cell.shape_variance, hosts[i].shape_variance / hosts[i].drift_share);
+    cell.drift_share = 1;
+    cell.spread_degrees = 0;
+  }
+  return sides;
 }
 
 CurveEstimate PoolCards(absl::Span<const CurveEstimate> cards) {

@@ -31,6 +31,9 @@ Sides PoolPaired(absl::Span<const Sides> units);
 // The hosts that have A against those that have B, widened to the spread among hosts.
 Sides PoolUnpaired(absl::Span<const Sides> hosts);
 
+// One card against `hosts`, a side from PoolUnpaired, and as uncertain as any one of those hosts.
+Sides AgainstOtherHosts(const CurveEstimate& hosts, const CurveEstimate& card);
+
 // The cards of one host as one vote. They share the host's drift, so nothing averages out.
 CurveEstimate PoolCards(absl::Span<const CurveEstimate> cards);
 

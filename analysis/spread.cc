@@ -2,13 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/stats.h"
 
 namespace allocwatch {
+namespace {
+
+// A residual below this is ordinary, however closely the others agree.
+constexpr double kLeastOutlier = 0.2;
+
+}  // namespace
 
 void Spread::AddRow(const CurveEstimate& row, const CurveEstimate& base, double scale,
-                    double degrees, bool skip_exact) {
+                    double degrees) {
   scratch_.clear();
   for (size_t i = 0; i < cells_.size(); ++i) {
     if (row[i].measured && base[i].measured) scratch_.push_back(row[i].level - base[i].level);
@@ -19,7 +26,7 @@ void Spread::AddRow(const CurveEstimate& row, const CurveEstimate& base, double 
     if (!row[i].measured || !base[i].measured) continue;
     const double residual = row[i].level - base[i].level;
     cells_[i].degrees += degrees;
-    if (skip_exact && residual == 0) continue;
+    if (residual == 0 && std::exchange(cells_[i].median_to_skip, false)) continue;
     cells_[i].residuals.push_back(scale * residual);
     cells_[i].shape_residuals.push_back(scale * (residual - level));
   }
@@ -29,13 +36,16 @@ void Spread::AddGroup(absl::Span<const CurveEstimate> members, const CurveEstima
   if (members.size() < 2) return;
   const auto count = static_cast<double>(members.size());
   // The member that is the median has a residual of 0, which says nothing about spread.
+  for (Cell& cell : cells_) cell.median_to_skip = true;
   for (const CurveEstimate& member : members) {
-    AddRow(member, center, std::sqrt(count / (count - 1)), (count - 1) / count, true);
+    AddRow(member, center, members.size() % 2 == 0 ? std::sqrt(count / (count - 1)) : 1,
+           (count - 1) / count);
   }
+  for (Cell& cell : cells_) cell.median_to_skip = false;
 }
 
 void Spread::AddSequence(absl::Span<const CurveEstimate> runs) {
-  for (size_t i = 1; i < runs.size(); ++i) AddRow(runs[i], runs[i - 1], std::sqrt(0.5), 1, false);
+  for (size_t i = 1; i < runs.size(); ++i) AddRow(runs[i], runs[i - 1], std::sqrt(0.5), 1);
 }
 
 void Spread::Widen(CurveEstimate& center, size_t members, double most) {
@@ -45,8 +55,11 @@ void Spread::Widen(CurveEstimate& center, size_t members, double most) {
     // One difference alone may be a real change.
     if (cell.degrees < 1.9 || !center[i].measured) continue;
     if (cell.variance < 0) {
-      cell.variance = RobustVariance(absl::MakeSpan(cell.residuals));
-      cell.shape_variance = RobustVariance(absl::MakeSpan(cell.shape_residuals));
+      const size_t outliers =
+          units_ == Of::kHosts ? cell.residuals.size() : 1 + cell.residuals.size() / 8;
+      cell.variance = RobustVariance(absl::MakeSpan(cell.residuals), outliers, kLeastOutlier);
+      cell.shape_variance =
+          RobustVariance(absl::MakeSpan(cell.shape_residuals), outliers, kLeastOutlier);
     }
     CellEstimate& estimate = center[i];
     const double variance = share * std::min(most, cell.variance);

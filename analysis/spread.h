@@ -13,7 +13,11 @@ namespace allocwatch {
 // Collects the residuals of one curve and widens estimates of that curve to match them.
 class Spread {
  public:
-  explicit Spread(size_t size_count) : cells_(size_count) {}
+  // What the residuals are of. Many hosts may be really slow at once, and must not hide one
+  // another. A card whose runs are often odd, on the other hand, is just noisy.
+  enum class Of { kRuns, kHosts };
+
+  Spread(Of units, size_t size_count) : units_(units), cells_(size_count) {}
 
   // Adds how `members` scatter around `center`, which is their Pool.
   void AddGroup(absl::Span<const CurveEstimate> members, const CurveEstimate& center);
@@ -29,14 +33,15 @@ class Spread {
   struct Cell {
     std::vector<double> residuals;
     std::vector<double> shape_residuals;
+    bool median_to_skip = false;
     double degrees = 0;
     double variance = -1;
     double shape_variance = -1;
   };
 
-  void AddRow(const CurveEstimate& row, const CurveEstimate& base, double scale, double degrees,
-              bool skip_exact);
+  void AddRow(const CurveEstimate& row, const CurveEstimate& base, double scale, double degrees);
 
+  Of units_;
   std::vector<Cell> cells_;
   std::vector<double> scratch_;
 };

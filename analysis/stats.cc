@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+#include <numeric>
 
 namespace allocwatch {
 
@@ -13,16 +14,21 @@ double Median(absl::Span<double> values) {
   return (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
-double RobustVariance(absl::Span<double> residuals) {
+double RobustVariance(absl::Span<double> residuals, size_t most_outliers, double least_outlier) {
   if (residuals.empty()) return 0;
   for (double& residual : residuals) residual = std::abs(residual);
-  // The lower median, so that one real change among two residuals is still an outlier.
-  const auto middle = residuals.begin() + (residuals.size() - 1) / 2;
-  std::nth_element(residuals.begin(), middle, residuals.end());
-  const double limit = 4 * 1.4826 * *middle;
-  double sum = 0;
-  for (const double residual : residuals) sum += Square(std::min(residual, limit));
-  return sum / static_cast<double>(residuals.size());
+  const auto beyond = [](double limit) { return [limit](double value) { return value > limit; }; };
+  auto end = residuals.end();
+  if (std::any_of(residuals.begin(), end, beyond(least_outlier))) {
+    std::sort(residuals.begin(), end);
+    // The lower median, so that one real change among two residuals is still an outlier.
+    const double deviation = 1.4826 * residuals[(residuals.size() - 1) / 2];
+    const size_t outliers =
+        std::count_if(residuals.begin(), end, beyond(std::max(4 * deviation, least_outlier)));
+    end -= std::min(outliers, most_outliers);
+  }
+  return std::inner_product(residuals.begin(), end, residuals.begin(), 0.0) /
+         static_cast<double>(end - residuals.begin());
 }
 
 int TrimmedDegreesOfFreedom(int count) { return count - 2 * (count / 5) - 1; }

@@ -17,9 +17,9 @@ inline double MedianVarianceShare(size_t count) {
   return (count > 2 ? 1.5 : 1) / static_cast<double>(count);
 }
 
-// The mean square of residuals around 0, with outliers pulled in to four robust deviations.
-// Overwrites them.
-double RobustVariance(absl::Span<double> residuals);
+// The mean square of residuals around 0, without up to `most_outliers` of them that lie beyond both
+// four robust deviations and `least_outlier`. Overwrites them.
+double RobustVariance(absl::Span<double> residuals, size_t most_outliers, double least_outlier);
 
 // A 20% trimmed mean with Yuen's standard error, which is 0 for one value. Trim sorts `values`.
 struct TrimmedMean {

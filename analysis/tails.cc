@@ -37,7 +37,7 @@ void JudgeGrowth(const CurveEstimate& from, const CurveEstimate& to, double thre
   std::vector<TailGrowth> growth;
   growth.reserve(cells.size());
   for (size_t i = 0; i < cells.size(); ++i) {
-    if (from[i].stall_load == 0 || to[i].stall_load == 0 || from[i].tail_high == 0) continue;
+    if (!from[i].Sampled() || !to[i].Sampled()) continue;
     growth.push_back({.index = i,
                       .tail = to[i].tail_low / from[i].tail_high,
                       .stall_load = to[i].stall_load / from[i].stall_load,
