@@ -14,6 +14,9 @@ class CudaApi {
  public:
   virtual ~CudaApi() = default;
 
+  // Makes the API ready once the context is, so that no sample pays for that.
+  virtual absl::Status Start() { return absl::OkStatus(); }
+
   virtual absl::Status DeviceAlloc(Block& block) = 0;
   virtual absl::Status ManagedAlloc(Block& block) = 0;
   virtual absl::Status DeviceFree(const Block& block) = 0;

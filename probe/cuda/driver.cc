@@ -47,6 +47,7 @@ absl::Status CudaError(int code, const char* name, const char* call) {
           ": the CUDA Toolkit's stub library was loaded in place of the driver; take its stubs "
           "folder out of LD_LIBRARY_PATH");
     case 35:
+    case 36:
       return absl::UnimplementedError(
           what + ": the driver is too old for this build's runtime API; use the driver API");
     case 46:

@@ -14,6 +14,8 @@ absl::Status CheckRuntime(cudaError_t error, const char* call) {
 
 class RuntimeApi : public CudaApi {
  public:
+  absl::Status Start() override { return ALLOCWATCH_RUNTIME(cudaFree, nullptr); }
+
   absl::Status DeviceAlloc(Block& block) override {
     return Keep(ALLOCWATCH_RUNTIME(cudaMalloc, &pointer_, block.bytes), block);
   }

@@ -27,6 +27,7 @@ class CudaSession : public Session {
     CUcontext context = nullptr;
     RETURN_IF_ERROR(ALLOCWATCH_CU(cu_, cuDevicePrimaryCtxRetain, &context, device_));
     RETURN_IF_ERROR(ALLOCWATCH_CU(cu_, cuCtxSetCurrent, context));
+    RETURN_IF_ERROR(api_->Start());
     return series_.mps ? CheckMps() : absl::OkStatus();
   }
 

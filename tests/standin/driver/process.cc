@@ -1,0 +1,234 @@
+#include "tests/standin/driver/process.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cctype>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+#include <random>
+#include <sstream>
+#include <thread>
+
+namespace standin {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::mutex allocations_mutex;
+std::map<uintptr_t, uint64_t> allocations;
+std::atomic<bool> was_cold = false;
+thread_local int64_t deferred_until_ns = 0;
+thread_local int64_t kernel_until_ns = 0;
+thread_local const void* kernel_stream = nullptr;
+
+int64_t NowNs() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void Spend(int64_t nanoseconds) {
+  nanoseconds = std::max<int64_t>(nanoseconds, 0);
+  static const bool is_virtual = OwnScript().switches.contains("clock");
+  if (is_virtual) {
+    static const auto advance =
+        reinterpret_cast<void (*)(int64_t)>(dlsym(RTLD_DEFAULT, "StandInAdvanceClock"));
+    thread_local std::minstd_rand random(getpid());
+    advance(nanoseconds + nanoseconds * (static_cast<int64_t>(random() % 201) - 100) / 10000);
+    return;
+  }
+  // A sleep overshoots by tens of microseconds, so the last stretch is spun.
+  const int64_t end = NowNs() + nanoseconds;
+  std::this_thread::sleep_for(std::chrono::nanoseconds(nanoseconds - 100'000));
+  while (NowNs() < end) continue;
+}
+
+// Processes released together hold the same barrier as their file 4.
+bool SharesBarrier(const fs::path& process) {
+  struct stat ours = {};
+  struct stat theirs = {};
+  return fstat(4, &ours) == 0 && stat((process / "fd/4").c_str(), &theirs) == 0 &&
+         ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+int64_t FurtherProcesses() {
+  static const int64_t count =
+      std::count_if(fs::directory_iterator("/proc"), {}, [](const fs::directory_entry& entry) {
+        return std::isdigit(entry.path().filename().string()[0]) && SharesBarrier(entry.path());
+      });
+  return std::max<int64_t>(count - 1, 0);
+}
+
+int64_t FurtherThreads() {
+  static const int64_t count = std::distance(fs::directory_iterator("/proc/self/task"), {});
+  return count - 1;
+}
+
+// A mark is a lock on one byte, at our process id, so it goes when the process does. The files
+// stay open, since closing one would drop its locks.
+int MarkFile(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, int> files;
+  const std::lock_guard lock(mutex);
+  const auto [file, is_new] = files.try_emplace(name);
+  if (is_new) file->second = open((Folder() + "/" + name).c_str(), O_RDWR | O_CREAT, 0600);
+  return file->second;
+}
+
+void Mark(const std::string& name) {
+  struct flock lock = {.l_type = F_WRLCK, .l_start = getpid(), .l_len = 1};
+  fcntl(MarkFile(name), F_SETLK, &lock);
+}
+
+void FindMarks(int file, off_t first, off_t end, std::vector<pid_t>& pids) {
+  struct flock lock = {.l_type = F_WRLCK, .l_start = first, .l_len = end - first};
+  if (first >= end || fcntl(file, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) return;
+  pids.push_back(static_cast<pid_t>(lock.l_start));
+  FindMarks(file, first, lock.l_start, pids);
+  FindMarks(file, lock.l_start + 1, end, pids);
+}
+
+std::vector<pid_t> Marked(const std::string& name) {
+  std::vector<pid_t> pids;
+  FindMarks(MarkFile(name), 0, off_t{1} << 31, pids);
+  return pids;
+}
+
+int OwnGpu() { return VisibleGpus().empty() ? -1 : VisibleGpus().front(); }
+
+size_t LiveAllocations() {
+  const std::lock_guard lock(allocations_mutex);
+  return allocations.size();
+}
+
+bool Applies(const Rule& rule, int64_t bytes) {
+  return bytes >= rule.Word("from") && bytes <= rule.Word("to", bytes) &&
+         rule.Word("gpu", OwnGpu()) == OwnGpu() && (!rule.Word("cold") || was_cold) &&
+         (!rule.Word("no_mps") || !UnderMps()) &&
+         (!rule.Word("empty_heap") || LiveAllocations() == 0);
+}
+
+void Delay(const Rule& rule, int64_t bytes) {
+  int64_t total = rule.amount + rule.Word("per_mib") * bytes / (1 << 20);
+  total += rule.Word("per_gpu") * (static_cast<int64_t>(VisibleGpus().size()) - 1);
+  if (rule.Word("per_thread")) total += rule.Word("per_thread") * FurtherThreads();
+  if (rule.Word("per_process")) total += rule.Word("per_process") * FurtherProcesses();
+  if (rule.Word("deferred")) {
+    deferred_until_ns = NowNs() + total;
+  } else {
+    Spend(total);
+  }
+}
+
+}  // namespace
+
+const Script& OwnScript() {
+  static const Script script = ReadScript();
+  return script;
+}
+
+const std::vector<int>& VisibleGpus() {
+  static const std::vector<int> visible = [] {
+    const std::vector<Gpu>& gpus = OwnScript().gpus;
+    std::vector<int> all(gpus.size());
+    for (size_t i = 0; i < all.size(); ++i) all[i] = static_cast<int>(i);
+    if (OwnScript().switches.contains("order")) std::reverse(all.begin(), all.end());
+    const char* listed = std::getenv("CUDA_VISIBLE_DEVICES");
+    if (listed == nullptr) return all;
+    std::vector<int> chosen;
+    std::istringstream entries(listed);
+    for (std::string entry; std::getline(entries, entry, ',');) {
+      for (size_t i = 0; i < all.size(); ++i) {
+        if (entry == std::to_string(i) || gpus[all[i]].CudaUuid().starts_with(entry)) {
+          chosen.push_back(all[i]);
+        }
+      }
+    }
+    return chosen;
+  }();
+  return visible;
+}
+
+int Enter(const std::string& call, uint64_t bytes) {
+  // NVML leaves the clock alone, as `host` may call it between its samples.
+  if (!call.starts_with("nvml")) Spend(0);
+  if (OwnScript().switches.contains("trace")) {
+    static const int file =
+        open((Folder() + "/trace").c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600);
+    dprintf(file, "%d %s %lu %zu %d\n", getpid(), call.c_str(), bytes, LiveAllocations(), OwnGpu());
+  }
+  for (const Rule& rule : OwnScript().rules) {
+    if (rule.call != call || !Applies(rule, static_cast<int64_t>(bytes))) continue;
+    if (rule.action == "error") return static_cast<int>(rule.amount);
+    if (rule.action == "delay") Delay(rule, static_cast<int64_t>(bytes));
+    if (rule.action == "wait") WaitForStream(kernel_stream);
+    if (rule.action == "crash") {
+      std::signal(SIGSEGV, SIG_DFL);
+      std::raise(SIGSEGV);
+    }
+    while (rule.action == "hang") pause();
+  }
+  return 0;
+}
+
+void OpenDriver() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const std::vector<pid_t> others = Marked("open");
+    was_cold = OwnGpu() >= 0 && OwnScript().gpus[OwnGpu()].numbers.at("persistence") == 0 &&
+               !UnderMps() && std::all_of(others.begin(), others.end(), [](pid_t pid) {
+                 return SharesBarrier("/proc/" + std::to_string(pid));
+               });
+    Mark("open");
+  });
+}
+
+void OpenContext() { Mark("context" + std::to_string(OwnGpu())); }
+
+std::vector<pid_t> ProcessesWithContext(int gpu) { return Marked("context" + std::to_string(gpu)); }
+
+bool UnderMps() {
+  static const char* folder = std::getenv("CUDA_MPS_PIPE_DIRECTORY");
+  static const bool running = folder != nullptr && fs::exists(fs::path(folder) / "control");
+  return running;
+}
+
+uintptr_t AddAllocation(uint64_t bytes, uintptr_t address) {
+  static uintptr_t next = uintptr_t{1} << 40;
+  const std::lock_guard lock(allocations_mutex);
+  if (address == 0) address = next += 256;
+  allocations[address] = bytes;
+  return address;
+}
+
+uint64_t BytesAt(uintptr_t address) {
+  const std::lock_guard lock(allocations_mutex);
+  const auto found = allocations.find(address);
+  return found == allocations.end() ? 0 : found->second;
+}
+
+uint64_t RemoveAllocation(uintptr_t address) {
+  const std::lock_guard lock(allocations_mutex);
+  const auto removed = allocations.extract(address);
+  return removed ? removed.mapped() : 0;
+}
+
+void PayDeferred() { Spend(deferred_until_ns - NowNs()); }
+
+void StartKernel(const void* stream, int64_t nanoseconds) {
+  kernel_stream = stream;
+  kernel_until_ns = NowNs() + nanoseconds;
+}
+
+void WaitForStream(const void* stream) {
+  if (stream == kernel_stream) Spend(kernel_until_ns - NowNs());
+}
+
+}  // namespace standin

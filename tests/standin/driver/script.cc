@@ -1,0 +1,97 @@
+#include "tests/standin/driver/script.h"
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+namespace standin {
+namespace {
+
+int64_t ParseAmount(const std::string& text) {
+  const std::map<std::string, double> units = {
+      {"", 1}, {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+  size_t length = 0;
+  const double number = std::stod(text, &length);
+  return std::llround(number * units.at(text.substr(length)));
+}
+
+Rule ParseRule(const std::string& action, std::istream& line) {
+  Rule rule = {.action = action};
+  std::string word;
+  line >> rule.call;
+  if ((action == "delay" || action == "error") && line >> word) rule.amount = ParseAmount(word);
+  while (line >> word) {
+    const size_t equals = word.find('=');
+    rule.words[word.substr(0, equals)] =
+        equals == std::string::npos ? 1 : ParseAmount(word.substr(equals + 1));
+  }
+  return rule;
+}
+
+void ParseSetting(std::istream& line, Script& script) {
+  size_t index = 0;
+  std::string key;
+  std::string value;
+  line >> index >> key >> value;
+  Gpu& gpu = script.gpus.at(index);
+  if (key == "uuid" || key == "mig") {
+    (key == "uuid" ? gpu.uuid : gpu.mig) = value;
+  } else {
+    gpu.numbers.at(key) = ParseAmount(value);
+  }
+}
+
+}  // namespace
+
+int64_t Rule::Word(const std::string& name, int64_t otherwise) const {
+  const auto found = words.find(name);
+  return found == words.end() ? otherwise : found->second;
+}
+
+std::string Folder() {
+  const char* folder = std::getenv("ALLOCWATCH_STANDIN");
+  if (folder == nullptr) std::abort();
+  return folder;
+}
+
+Script ReadScript() {
+  const std::set<std::string> switches = {"trace", "hide", "order", "clock"};
+  const std::set<std::string> actions = {"delay", "error", "hang", "crash", "wait"};
+  Script script;
+  std::string host = "00000000";
+  std::ifstream file(Folder() + "/script");
+  for (std::string text; std::getline(file, text);) {
+    std::istringstream line(text.substr(0, text.find('#')));
+    std::string verb;
+    if (!(line >> verb)) continue;
+    if (verb == "host" || verb == "driver") {
+      line >> (verb == "host" ? host : script.driver);
+    } else if (verb == "cuda") {
+      int major = 0;
+      int minor = 0;
+      char dot = 0;
+      line >> major >> dot >> minor;
+      script.cuda = major * 1000 + minor * 10;
+    } else if (verb == "gpu") {
+      const std::string index = std::to_string(script.gpus.size());
+      Gpu& gpu = script.gpus.emplace_back();
+      std::getline(line >> std::ws, gpu.model);
+      gpu.uuid.append("GPU-").append(host).append("-0000-0000-0000-");
+      gpu.uuid.append(12 - index.size(), '0').append(index);
+    } else if (verb == "set") {
+      ParseSetting(line, script);
+    } else if (switches.contains(verb)) {
+      script.switches.insert(verb);
+    } else if (actions.contains(verb)) {
+      script.rules.push_back(ParseRule(verb, line));
+    } else {
+      std::fprintf(stderr, "stand-in driver: unknown statement: %s\n", text.c_str());
+      std::abort();
+    }
+  }
+  return script;
+}
+
+}  // namespace standin
