@@ -4,7 +4,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,8 +49,14 @@ class Queries {
 absl::StatusOr<std::vector<storage::Key>> FilterRuns(storage::Connection& db,
                                                      const v1::Filter& filter, absl::Time now);
 
-// The newest change of times on the card of an indexed run, unless somebody has accepted it. It is
-// a suspect until it is `confirmed`; a suspect that the next run does not bear out is gone.
-absl::StatusOr<std::optional<v1::CardChange>> OpenChange(storage::Connection& db, storage::Key run);
+// The keys of the runs that a Selection's `text` names and that pass `filter`, oldest first. For a
+// selection by facts that is every undisturbed run. NotFound where there is none.
+absl::StatusOr<std::vector<storage::Key>> SelectRuns(storage::Connection& db,
+                                                     const std::string& text,
+                                                     const v1::Filter& filter, absl::Time now);
+
+// The changes of times on a run's card that nobody has accepted, oldest first. One is a suspect
+// until it is `confirmed`; a suspect that the next run does not bear out is gone.
+absl::StatusOr<std::vector<v1::CardChange>> OpenChanges(storage::Connection& db, storage::Key run);
 
 }  // namespace allocwatch::query

@@ -1,0 +1,221 @@
+// The events of a lab, and accepting them.
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "analysis/events.h"
+#include "common/proto_time.h"
+#include "common/quoted.h"
+#include "common/status.h"
+#include "server/query/answers.h"
+#include "server/query/coverage.h"
+#include "server/query/past.h"
+#include "server/query/slot_changes.h"
+
+namespace allocwatch::query {
+namespace {
+
+constexpr size_t kMaxNoteBytes = 2000;
+
+// What MergeChanges does not carry through.
+struct ChangeOrigin {
+  SlotId slot;
+  std::optional<v1::Acknowledgement> acknowledgement;
+};
+
+struct FoundChanges {
+  std::vector<v1::ChangeEvent> events;
+  // By the id of the first run after the change.
+  absl::flat_hash_map<std::string, ChangeOrigin> origins;
+};
+
+// Keeps the ranges that the filter touches. False where that leaves nothing of a change of times.
+bool NarrowChange(const CellFilter& cells, v1::CardChange& change) {
+  if (cells.empty()) return true;
+  if (change.kind() == v1::CardChange::KIND_METHOD_RESET) {
+    return absl::c_any_of(change.method_changes(), [&](const v1::MethodChange& method) {
+      return cells.MatchesSeries(method.series());
+    });
+  }
+  if (change.kind() != v1::CardChange::KIND_TIMING) return true;
+  auto& ranges = *change.mutable_ranges();
+  ranges.erase(std::remove_if(ranges.begin(), ranges.end(),
+                              [&](const v1::SizeRange& range) { return !cells.Overlaps(range); }),
+               ranges.end());
+  change.clear_verdict();
+  for (const v1::SizeRange& range : ranges)
+    change.set_verdict(std::max(change.verdict(), range.verdict()));
+  return !ranges.empty();
+}
+
+// A change to or from a driver that the filter names is about that driver.
+bool TouchesFacts(Scope& scope, SlotId slot, const storage::StoredChange& stored) {
+  if (!scope.filters_facts()) return true;
+  return absl::c_any_of(scope.reader().Runs(slot), [&](const SlotRun& run) {
+    return (run.key == stored.before_run || run.key == stored.after_run) && scope.PassesFacts(run);
+  });
+}
+
+void CoverSlot(Scope& scope, const HostRecord& host, SlotId slot, CoverageBuilder& coverage) {
+  Reader& reader = scope.reader();
+  const SlotRun* latest = nullptr;
+  for (const SlotRun& run : reader.Runs(slot)) {
+    if (!scope.Passes(run)) continue;
+    if (run.disturbed) {
+      coverage.LeaveOutDisturbed();
+    } else {
+      coverage.Add(host.name, run);
+      latest = &run;
+    }
+  }
+  // Stored changes are read without any summary, which would let a mistyped probe pass for "none".
+  if (latest == nullptr || reader.cells().empty()) return;
+  for (const SlotRun* run = latest; !reader.cells().matched(); --run) {
+    reader.ReadSummary(run->key);
+    if (run == reader.Runs(slot).data()) break;
+  }
+}
+
+FoundChanges FindEvents(Scope& scope, bool with_facts, const JudgeOptions& options,
+                        CoverageBuilder& coverage) {
+  Reader& reader = scope.reader();
+  FoundChanges found;
+  std::vector<v1::CardChange> changes;
+  for (const HostRecord* host : scope.hosts()) {
+    const std::vector<storage::StoredAcknowledgement> accepted =
+        reader.Take(storage::LoadAcknowledgements(reader.db(), host->key));
+    for (const SlotId slot : scope.Slots(*host)) {
+      CoverSlot(scope, *host, slot, coverage);
+      for (storage::StoredChange& stored :
+           IsDefaultSensitivity(options)
+               ? reader.Take(storage::LoadChanges(reader.db(), slot, with_facts))
+               : FindSlotChanges(reader, reader.SteadyRuns(slot), 0, options)) {
+        v1::CardChange& change = stored.change;
+        if (change.kind() == v1::CardChange::KIND_FACTS && !with_facts) continue;
+        if (!scope.PassesTime(FromProto(change.time())) || !TouchesFacts(scope, slot, stored) ||
+            !NarrowChange(reader.cells(), change)) {
+          continue;
+        }
+        change.set_host(host->name);
+        if (change.kind() == v1::CardChange::KIND_TIMING) {
+          ChangeOrigin& origin = found.origins[change.after_run_id()] = {slot};
+          if (const auto* note = FindAcknowledgement(accepted, change))
+            origin.acknowledgement = *note;
+        }
+        changes.push_back(std::move(change));
+      }
+      reader.Forget();
+    }
+  }
+  found.events = MergeChanges(std::move(changes));
+  return found;
+}
+
+v1::Change DescribeEvent(v1::ChangeEvent event, FoundChanges& found) {
+  v1::Change change;
+  change.set_id(absl::c_min_element(event.cards(), [](const auto& a, const auto& b) {
+                  return FromProto(a.time()) < FromProto(b.time());
+                })->after_run_id());
+  const auto acknowledgement = [&](const v1::CardChange& card) {
+    return found.origins[card.after_run_id()].acknowledgement;
+  };
+  if (event.kind() == v1::CardChange::KIND_TIMING &&
+      absl::c_all_of(event.cards(),
+                     [&](const auto& card) { return acknowledgement(card).has_value(); })) {
+    *change.mutable_acknowledgement() = *acknowledgement(event.cards(0));
+  }
+  *change.mutable_event() = std::move(event);
+  return change;
+}
+
+// Later runs may date a change one run earlier or later, so the span reaches one run each way.
+absl::Status Accept(Reader& reader, SlotId slot, const v1::CardChange& change,
+                    const v1::Acknowledgement& acknowledgement) {
+  const absl::Time time = FromProto(change.time());
+  const std::vector<SlotRun>& runs = reader.Runs(slot);
+  const auto next =
+      absl::c_find_if(runs, [&](const SlotRun& run) { return !run.disturbed && run.time > time; });
+  RETURN_IF_ERROR(
+      storage::InsertAcknowledgement(reader.db(), slot.host,
+                                     {CardOfChange(change), FromProto(change.before_time()),
+                                      next == runs.end() ? time : next->time, acknowledgement}));
+  // The stored standing is over all cells, whatever the filter.
+  Reader unfiltered(reader.db());
+  return RefreshPast(unfiltered, slot);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ListChangesResponse> AnswerChanges(Scope& scope,
+                                                      const v1::ListChangesRequest& request) {
+  ASSIGN_OR_RETURN(const JudgeOptions options, ParseSensitivity(request.sensitivity()));
+  CoverageBuilder coverage;
+  FoundChanges found = FindEvents(scope, request.with_facts(), options, coverage);
+  v1::ListChangesResponse response;
+  for (v1::ChangeEvent& event : found.events)
+    *response.add_changes() = DescribeEvent(std::move(event), found);
+  coverage.NoteSilences(scope);
+  coverage.WarnIfMixed();
+  *response.mutable_coverage() = coverage.Build();
+  return response;
+}
+
+absl::StatusOr<v1::AcknowledgeChangesResponse> AnswerAcknowledge(
+    Scope& scope, const v1::AcknowledgeChangesRequest& request, const std::string& by) {
+  if (absl::StripAsciiWhitespace(request.note()).empty() || request.note().size() > kMaxNoteBytes) {
+    return absl::InvalidArgumentError(absl::StrCat("give a note of up to ", kMaxNoteBytes,
+                                                   " bytes that says why the change is accepted"));
+  }
+  v1::Acknowledgement acknowledgement;
+  acknowledgement.set_note(request.note());
+  acknowledgement.set_by(by);
+  *acknowledgement.mutable_time() = ToProto(scope.now());
+
+  CoverageBuilder unused;
+  FoundChanges found = FindEvents(scope, /*with_facts=*/false, {}, unused);
+  v1::AcknowledgeChangesResponse response;
+  bool id_exists = request.id().empty();
+  for (v1::ChangeEvent& event : found.events) {
+    const auto has_id = [&](const v1::CardChange& card) {
+      return card.after_run_id() == request.id();
+    };
+    if (event.kind() != v1::CardChange::KIND_TIMING) continue;
+    if (!request.id().empty() && absl::c_none_of(event.cards(), has_id)) continue;
+    id_exists = true;
+    bool was_open = false;
+    for (const v1::CardChange& card : event.cards()) {
+      ChangeOrigin& origin = found.origins[card.after_run_id()];
+      if (origin.acknowledgement) continue;
+      RETURN_IF_ERROR(Accept(scope.reader(), origin.slot, card, acknowledgement));
+      origin.acknowledgement = acknowledgement;
+      was_open = true;
+    }
+    if (was_open) *response.add_changes() = DescribeEvent(std::move(event), found);
+  }
+  if (id_exists) return response;
+  return absl::NotFoundError(absl::StrCat("there is no change of times with the id ",
+                                          Quoted(request.id()),
+                                          "; `allocwatch changes` lists them"));
+}
+
+absl::StatusOr<std::vector<v1::CardChange>> OpenChanges(storage::Connection& db, Key run) {
+  std::vector<v1::CardChange> open;
+  ASSIGN_OR_RETURN(const std::optional<SlotId> slot, storage::FindSlotOfRun(db, run));
+  if (!slot) return open;
+  ASSIGN_OR_RETURN(const auto accepted, storage::LoadAcknowledgements(db, slot->host));
+  ASSIGN_OR_RETURN(const HostRecord host, storage::LoadHost(db, slot->host));
+  Reader reader(db);
+  for (storage::StoredChange& stored : LoadTimingChanges(reader, *slot)) {
+    if (FindAcknowledgement(accepted, stored.change) != nullptr) continue;
+    stored.change.set_host(host.name);
+    open.push_back(std::move(stored.change));
+  }
+  RETURN_IF_ERROR(reader.status());
+  return open;
+}
+
+}  // namespace allocwatch::query

@@ -1,0 +1,145 @@
+#include "server/query/index.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "analysis/change_points.h"
+#include "analysis/summarize.h"
+#include "common/status.h"
+#include "server/query/past.h"
+#include "server/query/pool.h"
+#include "server/query/reader.h"
+#include "server/query/slot_assignment.h"
+#include "server/query/slot_changes.h"
+#include "storage/run_listing.h"
+#include "storage/runs.h"
+#include "storage/summaries.h"
+
+namespace allocwatch::query {
+namespace {
+
+using RunsBySlot = std::map<SlotId, std::vector<SlotRun>>;
+
+absl::Status UpdateRollups(Reader& reader, SlotId slot, absl::Span<const SlotRun> steady,
+                           size_t first_new) {
+  for (size_t block = first_new / kRollupRuns; block * kRollupRuns < steady.size(); ++block) {
+    std::map<Key, std::vector<PoolPart>> by_configuration;
+    for (const SlotRun& run : steady.subspan(block * kRollupRuns, kRollupRuns)) {
+      by_configuration[run.configuration].push_back({&reader.Summary(run.key)});
+    }
+    for (const auto& [configuration, parts] : by_configuration) {
+      // A lone run is its own roll-up.
+      if (parts.size() == 1) continue;
+      RETURN_IF_ERROR(storage::SaveRollup(reader.db(), {slot, block, configuration}, Pool(parts)));
+    }
+    reader.Trim();
+  }
+  return absl::OkStatus();
+}
+
+// `runs` are in order, and newer than any that the slot has.
+absl::Status AppendToSlot(storage::Connection& db, SlotId slot, absl::Span<const SlotRun> runs) {
+  size_t added = 0;
+  for (const SlotRun& run : runs) {
+    RETURN_IF_ERROR(storage::AddSlotRun(db, slot, run));
+    if (!run.disturbed) ++added;
+  }
+  if (added == 0) return absl::OkStatus();
+
+  Reader reader(db);
+  const std::vector<SlotRun> steady = reader.SteadyRuns(slot);
+  RETURN_IF_ERROR(reader.status());
+  const size_t first_new = steady.size() - added;
+  const size_t open = first_new < kChangeWindowRuns ? 0 : first_new + 1 - kChangeOpenRuns;
+  RETURN_IF_ERROR(storage::DeleteChangesFrom(db, slot, steady[open]));
+  for (const storage::StoredChange& change : FindSlotChanges(reader, steady, open, {})) {
+    RETURN_IF_ERROR(storage::InsertChange(db, slot, change));
+  }
+  RETURN_IF_ERROR(UpdateRollups(reader, slot, steady, first_new));
+  return RefreshPast(reader, slot);
+}
+
+// Empty where a run is of a new card, or is older than its card's newest.
+std::optional<RunsBySlot> PlaceAtEnds(Reader& reader, Key host, absl::Span<const SlotRun> runs) {
+  std::map<std::string, std::pair<SlotId, SlotRun>> ends;
+  for (const SlotId slot : reader.Take(storage::ListSlots(reader.db(), host))) {
+    reader.Note(storage::VisitSlotRunsBackwards(reader.db(), slot, [&](const SlotRun& newest) {
+      ends[reader.Card(newest)] = {slot, newest};
+      return false;
+    }));
+  }
+  RunsBySlot placed;
+  for (const SlotRun& run : runs) {
+    const auto end = ends.find(reader.Card(run));
+    if (end == ends.end() || !RanBefore(end->second.second, run)) return std::nullopt;
+    placed[end->second.first].push_back(run);
+  }
+  return placed;
+}
+
+// Takes all the host's runs out of their slots, and places them anew along with `runs`.
+RunsBySlot PlaceAnew(Reader& reader, Key host, std::vector<SlotRun> runs) {
+  const auto added = static_cast<ptrdiff_t>(runs.size());
+  for (const SlotId slot : reader.Take(storage::ListSlots(reader.db(), host))) {
+    for (const SlotRun& run : reader.Runs(slot)) {
+      if (!std::binary_search(runs.begin(), runs.begin() + added, run, storage::RanBefore)) {
+        runs.push_back(run);
+      }
+    }
+  }
+  reader.Note(storage::ClearSlots(reader.db(), host));
+  RunsBySlot placed;
+  int64_t number = 0;
+  for (std::vector<SlotRun>& slot : AssignSlots(reader, std::move(runs))) {
+    placed[{host, number++}] = std::move(slot);
+  }
+  return placed;
+}
+
+}  // namespace
+
+absl::Status IndexRun(storage::Connection& db, Key run) {
+  BatchIndexer indexer(db);
+  RETURN_IF_ERROR(indexer.Add(run));
+  return indexer.Finish();
+}
+
+absl::Status BatchIndexer::Add(Key run) {
+  ASSIGN_OR_RETURN(const v1::RunData data, storage::LoadRunData(db_, run));
+  if (!data.replicates().empty()) return Add(run, Summarize(data));
+  // Where the samples have been dropped, the summary is all that is left of them.
+  ASSIGN_OR_RETURN(const std::optional<RunSummary> kept, storage::LoadSummary(db_, run));
+  return Add(run, kept.value_or(RunSummary()));
+}
+
+absl::Status BatchIndexer::Add(Key run, const RunSummary& summary) {
+  RETURN_IF_ERROR(storage::SaveSummary(db_, run, summary));
+  ASSIGN_OR_RETURN(storage::ListedRun listed, storage::LoadListedRun(db_, run));
+  const bool finished = listed.state == v1::STATE_DONE || listed.state == v1::STATE_FAILED;
+  if (!finished || summary.curves.empty()) return absl::OkStatus();
+
+  ASSIGN_OR_RETURN(v1::Facts facts, storage::LoadFactSet(db_, listed.run.fact_set));
+  if (facts.mutable_configuration()->erase("boot_id") > 0) {
+    ASSIGN_OR_RETURN(listed.run.configuration, storage::InternFactSet(db_, facts));
+  }
+  runs_by_host_[listed.host].push_back(listed.run);
+  return absl::OkStatus();
+}
+
+absl::Status BatchIndexer::Finish() {
+  for (auto& [host, runs] : runs_by_host_) {
+    std::sort(runs.begin(), runs.end(), storage::RanBefore);
+    runs.erase(std::unique(runs.begin(), runs.end(),
+                           [](const SlotRun& a, const SlotRun& b) { return a.key == b.key; }),
+               runs.end());
+    Reader reader(db_);
+    std::optional<RunsBySlot> placed = PlaceAtEnds(reader, host, runs);
+    if (!placed) placed = PlaceAnew(reader, host, std::move(runs));
+    RETURN_IF_ERROR(reader.status());
+    for (const auto& [slot, added] : *placed) RETURN_IF_ERROR(AppendToSlot(db_, slot, added));
+  }
+  runs_by_host_.clear();
+  return absl::OkStatus();
+}
+
+}  // namespace allocwatch::query

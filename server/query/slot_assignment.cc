@@ -1,0 +1,60 @@
+#include "server/query/slot_assignment.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "common/facts.h"
+
+namespace allocwatch::query {
+namespace {
+
+// An import may not say where a card sat. Cards measured closer together than this sat side by
+// side.
+constexpr absl::Duration kShortestSwap = absl::Hours(1);
+
+// Whether the card that began with `first` may have taken the place of the one that ended with
+// `last`.
+bool MayFollow(Reader& reader, const SlotRun& last, const SlotRun& first) {
+  if (!RanBefore(last, first)) return false;
+  if (last.gpu_index && first.gpu_index) return last.gpu_index == first.gpu_index;
+  if (!last.imported && !first.imported) return false;
+  const auto agree = [&](const std::string& a, const std::string& b) {
+    return a.empty() || b.empty() || a == b;
+  };
+  const FactSet& a = reader.Facts(last.configuration);
+  const FactSet& b = reader.Facts(first.configuration);
+  const bool may_be_one_card = agree(a.model, b.model) && agree(FactValue(a.facts, "gpu_uuid"),
+                                                                FactValue(b.facts, "gpu_uuid"));
+  return may_be_one_card || first.time - last.time >= kShortestSwap;
+}
+
+}  // namespace
+
+std::vector<std::vector<SlotRun>> AssignSlots(Reader& reader, std::vector<SlotRun> runs) {
+  std::sort(runs.begin(), runs.end(), storage::RanBefore);
+  std::vector<std::vector<SlotRun>> cards;
+  std::map<std::string, size_t> card_numbers;
+  for (const SlotRun& run : runs) {
+    const auto [entry, added] = card_numbers.try_emplace(reader.Card(run), cards.size());
+    if (added) cards.emplace_back();
+    cards[entry->second].push_back(run);
+  }
+
+  std::vector<std::vector<SlotRun>> slots;
+  for (const std::vector<SlotRun>& card : cards) {
+    const auto fit = [&](const std::vector<SlotRun>& slot) {
+      return std::pair(reader.Model(slot.back()) == reader.Model(card.front()), slot.back().time);
+    };
+    std::vector<SlotRun>* best = nullptr;
+    for (std::vector<SlotRun>& slot : slots) {
+      if (!MayFollow(reader, slot.back(), card.front())) continue;
+      if (best == nullptr || fit(slot) > fit(*best)) best = &slot;
+    }
+    if (best == nullptr) best = &slots.emplace_back();
+    best->insert(best->end(), card.begin(), card.end());
+  }
+  return slots;
+}
+
+}  // namespace allocwatch::query

@@ -1,0 +1,96 @@
+#include "server/query/slot_changes.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "analysis/change_points.h"
+#include "analysis/events.h"
+#include "common/proto_time.h"
+
+namespace allocwatch::query {
+namespace {
+
+// A longer history is searched in overlapping pieces, which bounds memory and keeps time linear.
+constexpr size_t kSearchPieceRuns = 512;
+
+std::vector<ChangePoint> SearchInPieces(Reader& reader, absl::Span<const SlotRun> steady,
+                                        size_t from, const JudgeOptions& options) {
+  constexpr size_t kLeadIn = kChangeWindowRuns - kChangeOpenRuns;
+  std::vector<ChangePoint> points;
+  while (from < steady.size()) {
+    const size_t begin = from - std::min(from, kLeadIn);
+    const size_t end = std::min(steady.size(), from + kSearchPieceRuns);
+    const size_t settled = end == steady.size() ? end : end - kChangeOpenRuns;
+    for (ChangePoint& point :
+         FindChangePoints(reader.Summaries(steady.subspan(begin, end - begin)), options)) {
+      point.before += begin;
+      point.after += begin;
+      if (point.after >= from && point.after < settled) points.push_back(std::move(point));
+    }
+    reader.Trim();
+    from = settled;
+  }
+  return points;
+}
+
+}  // namespace
+
+std::vector<storage::StoredChange> FindSlotChanges(Reader& reader, absl::Span<const SlotRun> steady,
+                                                   size_t from, const JudgeOptions& options) {
+  std::multimap<size_t, storage::StoredChange> by_position;
+  std::vector<bool> explained(steady.size());
+  for (ChangePoint& point : SearchInPieces(reader, steady, from, options)) {
+    const Key before = steady[point.before].key;
+    const Key after = steady[point.after].key;
+    if (point.change.kind() == v1::CardChange::KIND_TIMING) {
+      for (size_t i = point.before + 1; i <= point.after; ++i) explained[i] = true;
+    }
+    by_position.insert(
+        {point.after,
+         {before, after,
+          LocateChange(std::move(point.change), reader.LoadRun(before), reader.LoadRun(after))}});
+  }
+  for (size_t i = std::max<size_t>(from, 1); i < steady.size(); ++i) {
+    if (explained[i] || steady[i].fact_set == steady[i - 1].fact_set) continue;
+    const Key before = steady[i - 1].key;
+    const Key after = steady[i].key;
+    if (std::optional<v1::CardChange> change =
+            FindFactChange(reader.LoadRun(before), reader.LoadRun(after))) {
+      by_position.insert({i, {before, after, *std::move(change)}});
+    }
+  }
+  std::vector<storage::StoredChange> changes;
+  changes.reserve(by_position.size());
+  for (auto& [position, change] : by_position) changes.push_back(std::move(change));
+  return changes;
+}
+
+std::vector<storage::StoredChange> LoadTimingChanges(Reader& reader, SlotId slot) {
+  std::vector<storage::StoredChange> changes =
+      reader.Take(storage::LoadChanges(reader.db(), slot, /*with_facts=*/false));
+  std::erase_if(changes, [](const storage::StoredChange& stored) {
+    return stored.change.kind() != v1::CardChange::KIND_TIMING;
+  });
+  return changes;
+}
+
+std::string CardOfChange(const v1::CardChange& change) {
+  return CardIdentity(change.gpu_uuid(), change.gpu(),
+                      change.has_gpu_index() ? std::optional(change.gpu_index()) : std::nullopt);
+}
+
+const v1::Acknowledgement* FindAcknowledgement(
+    absl::Span<const storage::StoredAcknowledgement> of_host, const v1::CardChange& change) {
+  const absl::Time time = FromProto(change.time());
+  for (const storage::StoredAcknowledgement& stored : of_host) {
+    if (stored.first_time <= time && time <= stored.last_time &&
+        stored.card == CardOfChange(change)) {
+      return &stored.acknowledgement;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace allocwatch::query

@@ -1,0 +1,247 @@
+// Every host beside its peers and its own past.
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "absl/algorithm/container.h"
+#include "analysis/differences.h"
+#include "analysis/peers.h"
+#include "common/host_list.h"
+#include "common/proto_time.h"
+#include "common/status.h"
+#include "common/times.h"
+#include "server/query/answers.h"
+#include "server/query/coverage.h"
+#include "server/query/past.h"
+#include "storage/run_listing.h"
+
+namespace allocwatch::query {
+namespace {
+
+// A card whose host has gone on for this long without it has been taken out.
+constexpr absl::Duration kCardGoneAfter = absl::Hours(24 * 30);
+
+struct LatestCard {
+  const HostRecord* host;
+  SlotId slot;
+  SlotRun run;
+  // No filter passed over a later steady run, so the stored standing is of this one.
+  bool is_newest = true;
+};
+
+std::string CardLabel(const LatestCard& card) {
+  return card.run.gpu_index ? absl::StrCat(card.host->name, ":", *card.run.gpu_index)
+                            : card.host->name;
+}
+
+std::vector<LatestCard> LatestCardsOf(Scope& scope, const HostRecord& host,
+                                      CoverageBuilder* coverage) {
+  Reader& reader = scope.reader();
+  std::vector<LatestCard> cards;
+  absl::Time newest = absl::InfinitePast();
+  for (const SlotId slot : scope.Slots(host)) {
+    bool is_newest = true;
+    reader.Note(storage::VisitSlotRunsBackwards(reader.db(), slot, [&](const SlotRun& run) {
+      if (run.disturbed) {
+        if (coverage != nullptr && scope.Passes(run)) coverage->LeaveOutDisturbed();
+        return true;
+      }
+      if (!scope.Passes(run) || !reader.HasCells(run)) {
+        is_newest = false;
+        return run.time >= scope.since();
+      }
+      cards.push_back({&host, slot, run, is_newest});
+      newest = std::max(newest, run.time);
+      return false;
+    }));
+  }
+  std::erase_if(cards, [&](const LatestCard& card) {
+    const bool gone = newest - card.run.time > kCardGoneAfter;
+    if (gone && coverage != nullptr) {
+      coverage->Lack("Left out: ", CardLabel(card), " (",
+                     ModelPhrase(reader.ModelName(reader.Model(card.run))), "), last measured on ",
+                     FormatDate(card.run.time), ".");
+    }
+    return gone;
+  });
+  return cards;
+}
+
+void DropSameRanges(v1::Comparison& comparison) {
+  auto& ranges = *comparison.mutable_ranges();
+  ranges.erase(std::remove_if(
+                   ranges.begin(), ranges.end(),
+                   [](const v1::SizeRange& range) { return range.verdict() == v1::VERDICT_SAME; }),
+               ranges.end());
+}
+
+v1::CardStanding PastOf(Reader& reader, const LatestCard& card, const JudgeOptions& options) {
+  if (card.is_newest && reader.cells().empty() && IsDefaultSensitivity(options)) {
+    return reader.Take(storage::LoadPast(reader.db(), card.slot));
+  }
+  std::vector<SlotRun> steady = reader.SteadyRuns(card.slot);
+  std::erase_if(steady, [&](const SlotRun& run) { return RanBefore(card.run, run); });
+  v1::CardStanding past = JudgePast(reader, card.slot, steady, options);
+  reader.Forget();
+  return past;
+}
+
+v1::Attribution DifferencesFromPeers(Reader& reader, const std::vector<LatestCard>& group,
+                                     size_t index) {
+  std::vector<const v1::Facts*> others;
+  for (const LatestCard& peer : group) {
+    if (&peer != &group[index]) others.push_back(&reader.Facts(peer.run.configuration).facts);
+  }
+  const v1::Facts* own = &reader.Facts(group[index].run.configuration).facts;
+  return DifferencesBetweenHosts(others, {&own, 1});
+}
+
+// Adds the cards of one model to the standings of those hosts that have one.
+void JudgeGroup(Reader& reader, const std::vector<LatestCard>& group, const JudgeOptions& options,
+                std::map<Key, v1::HostStanding>& standings) {
+  std::vector<PeerCard> peers;
+  std::set<Key> hosts;
+  for (const LatestCard& card : group) {
+    peers.push_back({card.host->name, &reader.Summary(card.run.key)});
+    hosts.insert(card.host->key);
+  }
+  std::vector<PeerStanding> judged = ComparePeers(peers, options);
+  reader.Forget();
+
+  for (size_t i = 0; i < group.size(); ++i) {
+    const LatestCard& card = group[i];
+    const auto host = standings.find(card.host->key);
+    if (host == standings.end()) continue;
+    v1::CardStanding& standing = *host->second.add_cards() = PastOf(reader, card, options);
+    if (standing.has_past()) DropSameRanges(*standing.mutable_past());
+    standing.set_gpu(reader.ModelName(reader.Model(card.run)));
+    if (card.run.gpu_index) standing.set_gpu_index(*card.run.gpu_index);
+    standing.set_run_id(reader.LoadRun(card.run.key).id());
+    *standing.mutable_time() = ToProto(card.run.time);
+    standing.set_imported(card.run.imported);
+    standing.set_peer_host_count(static_cast<uint32_t>(hosts.size() - 1));
+
+    const v1::Verdict beside_peers = judged[i].comparison.verdict();
+    if (beside_peers != v1::VERDICT_UNSPECIFIED) {
+      if (!options.keep_cells) DropSameRanges(judged[i].comparison);
+      *standing.mutable_peers() = std::move(judged[i].comparison);
+    }
+    if (judged[i].only_peer) standing.set_only_peer(CardLabel(group[*judged[i].only_peer]));
+    if (beside_peers > v1::VERDICT_INCONCLUSIVE || judged[i].only_peer) {
+      *standing.mutable_peer_attribution() = DifferencesFromPeers(reader, group, i);
+    }
+    const v1::Verdict verdict = std::max(beside_peers, standing.past().verdict());
+    standing.set_verdict(verdict == v1::VERDICT_UNSPECIFIED ? v1::VERDICT_INCONCLUSIVE : verdict);
+  }
+}
+
+// Greater is worse: by verdict, and then by how far the times are off.
+std::pair<v1::Verdict, double> Severity(const v1::CardStanding& card) {
+  double farthest = 0;
+  for (const v1::Comparison* comparison : {&card.peers(), &card.past()}) {
+    for (const v1::SizeRange& range : comparison->ranges()) {
+      if (range.verdict() != card.verdict() || range.verdict() <= v1::VERDICT_INCONCLUSIVE ||
+          !range.extreme().has_ratio()) {
+        continue;
+      }
+      farthest = std::max(farthest, std::abs(std::log(range.extreme().ratio())));
+    }
+  }
+  return {card.verdict(), farthest};
+}
+
+// A run that failed before it measured anything has no place in history, and must not pass unseen.
+bool LatestRunFailed(Scope& scope, Key host) {
+  bool failed = false;
+  scope.reader().Note(storage::VisitRunsBackwards(
+      scope.reader().db(), {.host = host, .since = scope.since(), .until = scope.until()},
+      [&](const storage::ListedRun& listed) {
+        failed = listed.state == v1::STATE_FAILED;
+        return false;
+      }));
+  return failed;
+}
+
+void NoteHosts(const v1::CompareHostsResponse& response, const std::vector<std::string>& failed,
+               CoverageBuilder& coverage) {
+  const auto note = [&](const char* what, const auto& holds) {
+    std::vector<std::string> names;
+    for (const v1::HostStanding& host : response.hosts()) {
+      if (holds(host)) names.push_back(host.name());
+    }
+    if (!names.empty()) coverage.Lack(what, CompressHostList(names), ".");
+  };
+  using Host = const v1::HostStanding&;
+  using Card = const v1::CardStanding&;
+  note("Not measured: ", [](Host host) { return host.cards().empty(); });
+  note("Stale, with no run for over a week: ", [](Host host) { return host.stale(); });
+  note("Offline: ", [](Host host) { return host.has_online() && !host.online(); });
+  note("Without peers: ", [](Host host) {
+    return absl::c_any_of(host.cards(), [](Card card) { return !card.has_peers(); });
+  });
+  if (!failed.empty()) coverage.Lack("The latest run failed on ", CompressHostList(failed), ".");
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
+                                                            const v1::CompareHostsRequest& request,
+                                                            const OnlineCheck& online) {
+  Reader& reader = scope.reader();
+  ASSIGN_OR_RETURN(JudgeOptions options, ParseSensitivity(request.sensitivity()));
+  options.keep_cells = request.with_cells();
+
+  CoverageBuilder coverage;
+  std::map<Key, v1::HostStanding> standings;
+  std::map<std::string, std::vector<LatestCard>> groups;
+  std::set<std::string> reported_models;
+  std::vector<std::string> failed;
+  for (const HostRecord& host : scope.all_hosts()) {
+    const bool reported =
+        scope.FindHost(host.key) != nullptr && (!host.retired || scope.names_hosts());
+    if (host.retired && !reported) continue;
+    const std::vector<LatestCard> cards =
+        LatestCardsOf(scope, host, reported ? &coverage : nullptr);
+    for (const LatestCard& card : cards) groups[reader.Model(card.run)].push_back(card);
+    if (!reported || (cards.empty() && scope.filters_facts() && !scope.names_hosts())) continue;
+
+    v1::HostStanding& standing = standings[host.key];
+    standing.set_name(host.name);
+    if (online && host.joined) standing.set_online(online(host.key));
+    const absl::Time stale_before = std::min(scope.now(), scope.until()) - kStaleAfter;
+    for (const LatestCard& card : cards) {
+      coverage.Add(host.name, card.run);
+      reported_models.insert(reader.Model(card.run));
+      if (card.run.time < stale_before) standing.set_stale(true);
+    }
+    if (LatestRunFailed(scope, host.key)) failed.push_back(host.name);
+  }
+  for (const std::string& model : reported_models)
+    JudgeGroup(reader, groups[model], options, standings);
+
+  using Rank = std::pair<v1::Verdict, double>;
+  std::multimap<Rank, v1::HostStanding*, std::greater<>> worst_first;
+  for (const HostRecord* host : scope.hosts()) {
+    const auto found = standings.find(host->key);
+    if (found == standings.end()) continue;
+    auto& cards = *found->second.mutable_cards();
+    std::stable_sort(cards.pointer_begin(), cards.pointer_end(),
+                     [](const auto* a, const auto* b) { return Severity(*a) > Severity(*b); });
+    const Rank rank = cards.empty() ? Rank(v1::VERDICT_INCONCLUSIVE, 0) : Severity(cards[0]);
+    found->second.set_verdict(rank.first);
+    worst_first.emplace(rank, &found->second);
+  }
+  v1::CompareHostsResponse response;
+  for (const auto& [rank, standing] : worst_first) *response.add_hosts() = std::move(*standing);
+  if (!worst_first.empty()) response.set_verdict(worst_first.begin()->first.first);
+  NoteHosts(response, failed, coverage);
+  if (reported_models.empty()) NoteNewestRun(reader, coverage);
+  coverage.WarnIfMixed();
+  *response.mutable_coverage() = coverage.Build();
+  return response;
+}
+
+}  // namespace allocwatch::query
