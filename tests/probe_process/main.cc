@@ -11,7 +11,10 @@ int main(int argc, char** argv) {
   allocwatch::probe::Prober prober;
   const allocwatch::probe::Inventory inventory = prober.Survey();
   allocwatch::probe::ReplicateRequest request;
-  if (!inventory.gpus.empty()) request.gpu_uuid = inventory.gpus.front().uuid;
+  if (!inventory.gpus.empty()) {
+    request.gpu_uuid = inventory.gpus.front().uuid;
+    request.watch_uuids = {request.gpu_uuid};
+  }
   for (int i = 1; i < argc; ++i) {
     request.step.series.set_series(argv[i]);
     for (const auto& replicate : prober.Run(request, inventory).replicates) {
