@@ -15,6 +15,7 @@
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "server/access.h"
+#include "server/admin/admin_service.h"
 #include "server/data_folder.h"
 #include "server/jobs/expiry.h"
 #include "server/jobs/lab.h"
@@ -30,7 +31,7 @@ namespace {
 class RunningServer final : public Server {
  public:
   RunningServer(UniqueFd folder_lock, std::unique_ptr<storage::Database> db, const Clock& clock,
-                const std::string& owner)
+                const std::string& owner, const std::optional<CertificateOptions>& certificates)
       : folder_lock_(std::move(folder_lock)),
         db_(std::move(db)),
         access_(*db_, clock, !owner.empty()),
@@ -38,6 +39,7 @@ class RunningServer final : public Server {
         rpc_(access_) {
     services_.push_back(NewAgentService(lab_, rpc_));
     services_.push_back(NewJobService(lab_, rpc_));
+    services_.push_back(NewAdminService(lab_, rpc_, certificates));
   }
 
   ~RunningServer() override {
@@ -135,7 +137,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   ASSIGN_OR_RETURN(const ServerIdentity identity, LoadCertificates(certificates));
   RETURN_IF_ERROR(WriteFirstTokens(*db, options.data_dir, identity, options.clock()));
 
-  auto server = std::make_unique<RunningServer>(std::move(lock), std::move(db), options.clock, "");
+  auto server = std::make_unique<RunningServer>(std::move(lock), std::move(db), options.clock, "",
+                                                certificates);
   RETURN_IF_ERROR(server->ServeOnPort(std::move(listener), certificates));
   return server;
 }
@@ -143,8 +146,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
 absl::StatusOr<std::unique_ptr<Server>> Server::StartLocal(const std::filesystem::path& path,
                                                            storage::OpenOptions options) {
   ASSIGN_OR_RETURN(std::unique_ptr<storage::Database> db, storage::Database::Open(path, options));
-  auto server =
-      std::make_unique<RunningServer>(UniqueFd(), std::move(db), SystemClock(), LocalOwner());
+  auto server = std::make_unique<RunningServer>(UniqueFd(), std::move(db), SystemClock(),
+                                                LocalOwner(), std::nullopt);
   grpc::ServerBuilder builder;
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   RETURN_IF_ERROR(server->Serve(builder));
