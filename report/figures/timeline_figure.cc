@@ -1,0 +1,42 @@
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "common/proto_time.h"
+#include "common/sizes.h"
+#include "report/charts/timeline_chart.h"
+#include "report/figures/figures.h"
+
+namespace allocwatch {
+
+Figure FigureOf(const v1::GetTimelineResponse& answer, const FigureOptions& options) {
+  std::string cell = absl::StrCat(answer.series(), " ", answer.phase());
+  if (answer.size_bytes() > 0) absl::StrAppend(&cell, " at ", FormatSize(answer.size_bytes()));
+  Figure figure = {.title = answer.tracks().empty() ? "Timeline" : cell + ", run by run"};
+
+  absl::Time first = absl::InfiniteFuture();
+  absl::Time last = absl::InfinitePast();
+  std::map<std::string, int> tracks_of_host;
+  for (const v1::TimelineTrack& track : answer.tracks()) {
+    ++tracks_of_host[track.host()];
+    for (const v1::TimelinePoint& point : track.points()) {
+      first = std::min(first, FromProto(point.time()));
+      last = std::max(last, FromProto(point.time()));
+    }
+  }
+  size_t total = 0;
+  for (const v1::TimelineTrack& track : answer.tracks()) {
+    if (track.points().empty() || ++total > options.most_charts) continue;
+    std::string title = CardName(
+        track.host(), track.has_gpu_index() && tracks_of_host[track.host()] > 1, track.gpu_index());
+    if (!track.gpu().empty()) absl::StrAppend(&title, " · ", track.gpu());
+    figure.charts.push_back(
+        TimelineChart(absl::StrCat(title, " · ", cell), track, first, last, options.linked));
+  }
+  NoteMissingCharts(figure, total, options);
+  figure.notes.insert(figure.notes.end(), answer.coverage().gaps().begin(),
+                      answer.coverage().gaps().end());
+  return figure;
+}
+
+}  // namespace allocwatch
