@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "agent/available_memory.h"
@@ -28,12 +29,22 @@ std::string FactOrUnknown(const v1::Facts& facts, const std::string& name) {
   return value.empty() ? "unknown" : value;
 }
 
+// Only a try shows this otherwise, and no context is tried on a busy GPU.
+std::string WhyTaken(const Series& series, const probe::Gpu& gpu) {
+  if (series.probe == Probe::kHost || gpu.activity.state != probe::GpuActivity::State::kBusy ||
+      !absl::StartsWith(FactValue(gpu.facts, "compute_mode"), "exclusive")) {
+    return "";
+  }
+  return "the GPU is in exclusive-process mode and another process has it; wait for that to end";
+}
+
 // It can be measured if it can on any one GPU.
 Diagnosis::Check CheckOfSeries(const Series& series, const probe::Inventory& inventory,
                                const probe::Limits& limits) {
   std::string problem = probe::WhyUnsupported(series, inventory, nullptr, limits);
   for (const probe::Gpu& gpu : inventory.gpus) {
     problem = probe::WhyUnsupported(series, inventory, &gpu, limits);
+    if (problem.empty()) problem = WhyTaken(series, gpu);
     if (problem.empty()) break;
   }
   return CheckOf(SeriesName(series), problem, std::string(DescribeProbe(series.probe).summary));
@@ -42,7 +53,7 @@ Diagnosis::Check CheckOfSeries(const Series& series, const probe::Inventory& inv
 // Why a run from the server would wait, or empty.
 std::string WhyWait(const probe::Inventory& inventory, const std::filesystem::path& lock_dir) {
   const probe::Gpu* first = inventory.gpus.empty() ? nullptr : &inventory.gpus.front();
-  const std::string obstacle = Admit(first, inventory.gpus, ActiveHolds(lock_dir), {}).obstacle;
+  const std::string obstacle = Admit(first, inventory, ActiveHolds(lock_dir), {}).obstacle;
   if (obstacle.empty()) return "";
   return obstacle + "; runs from a server wait for that to end, and local runs only warn";
 }

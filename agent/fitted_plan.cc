@@ -43,8 +43,8 @@ v1::Replicate CheckSeries(const v1::SeriesPlan& plan, const probe::Inventory& in
   failure.set_kind(v1::Failure::KIND_UNSUPPORTED);
   const absl::StatusOr<Series> series = ParseSeries(plan.series());
   if (!series.ok()) {
-    failure.set_reason(absl::StrCat("this agent (", ReleaseVersion(),
-                                    ") does not know the series; upgrade it"));
+    failure.set_reason(
+        absl::StrCat("this agent (", ReleaseVersion(), ") does not know the series; upgrade it"));
     return replicate;
   }
   replicate.set_method(DescribeProbe(series->probe).method);
@@ -59,7 +59,8 @@ v1::Replicate CheckSeries(const v1::SeriesPlan& plan, const probe::Inventory& in
 }
 
 bool ChoiceCovers(const std::string& choice, const std::string& uuid) {
-  return choice.empty() || choice == "all" || choice == "one" || absl::EqualsIgnoreCase(choice, uuid);
+  return choice.empty() || choice == "all" || choice == "one" ||
+         absl::EqualsIgnoreCase(choice, uuid);
 }
 
 bool AnySeries(const v1::Plan& plan, bool (*matches)(const Series&)) {
@@ -73,7 +74,9 @@ bool AnySeries(const v1::Plan& plan, bool (*matches)(const Series&)) {
 
 probe::Limits ResolveLimits(const HostLimits& limits, const probe::Gpu* gpu,
                             std::optional<uint64_t> available_host_bytes) {
-  probe::Limits resolved{.processes = limits.processes, .deadline = limits.replicate_time};
+  probe::Limits resolved{.processes = limits.processes,
+                         .deadline = limits.replicate_time,
+                         .allow_private_mps = limits.allow_private_mps};
   resolved.pinned_bytes = limits.pinned_bytes.value_or(kDefaultPinnedCap);
   if (available_host_bytes) {
     resolved.pinned_bytes =

@@ -80,7 +80,7 @@ class GpuRun {
         return Settle({v1::STATE_FAILED, "a probe process is stuck in the driver"});
       }
       if (outcome.busy.empty()) continue;
-      const std::string busy = DescribeActivity(outcome.busy.front(), setup_.inventory->gpus);
+      const std::string busy = DescribeActivity(outcome.busy.front(), *setup_.inventory);
       open().set_disturbed(true);
       if (setup_.admission.yields) {
         journal_.EndRun(setup_.job_id, {v1::STATE_CANCELLED, "yielded to other work: " + busy},

@@ -27,6 +27,8 @@ struct HostLimits {
   absl::Duration run_time = absl::Minutes(15);
   // "all", "one", or the UUID of the only GPU that may be measured.
   std::string gpus = "all";
+  // Start a private MPS server for the condition "mps=on".
+  bool allow_private_mps = true;
   // Heed a job's --force.
   bool allow_force = false;
   // Measure an idle GPU while others on the host are busy.

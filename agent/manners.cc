@@ -9,6 +9,14 @@ namespace {
 
 using ActivityState = probe::GpuActivity::State;
 
+// GPUs that we may not use share their driver with those that we may.
+std::vector<probe::Gpu> EveryGpu(const probe::Inventory& inventory) {
+  std::vector<probe::Gpu> gpus = inventory.gpus;
+  if (gpus.empty()) return gpus;
+  gpus.insert(gpus.end(), inventory.hidden_gpus.begin(), inventory.hidden_gpus.end());
+  return gpus;
+}
+
 std::string DescribeHold(const v1::Hold& hold) {
   return absl::StrCat("paused for the scheduler's job ", hold.id());
 }
@@ -29,18 +37,17 @@ bool HoldCovers(const v1::Hold& hold, const probe::Gpu& gpu, const std::vector<p
 
 std::string HostWideHold(const std::vector<v1::Hold>& holds, const Manners& manners) {
   for (const v1::Hold& hold : holds) {
-    if (!manners.local && (hold.gpus().empty() || !manners.allow_beside_busy)) {
-      return DescribeHold(hold);
-    }
+    const bool may_spare_ours = manners.inside_job || !hold.gpus().empty();
+    if (!manners.local && !(manners.allow_beside_busy && may_spare_ours)) return DescribeHold(hold);
   }
   return "";
 }
 
 std::string DescribeActivity(const probe::GpuActivity& activity,
-                             const std::vector<probe::Gpu>& gpus) {
+                             const probe::Inventory& inventory) {
   if (activity.state == ActivityState::kIdle) return "";
   std::string name = activity.uuid;
-  for (const probe::Gpu& gpu : gpus) {
+  for (const probe::Gpu& gpu : EveryGpu(inventory)) {
     if (gpu.uuid == activity.uuid) name = absl::StrCat("GPU ", gpu.index);
   }
   const std::string reason = activity.reason.empty() ? "" : " (" + activity.reason + ")";
@@ -49,8 +56,9 @@ std::string DescribeActivity(const probe::GpuActivity& activity,
              : absl::StrCat("cannot tell whether ", name, " is idle, so it counts as busy", reason);
 }
 
-Admission Admit(const probe::Gpu* gpu, const std::vector<probe::Gpu>& gpus,
+Admission Admit(const probe::Gpu* gpu, const probe::Inventory& inventory,
                 const std::vector<v1::Hold>& holds, const Manners& manners) {
+  const std::vector<probe::Gpu> gpus = EveryGpu(inventory);
   Admission admission{.obstacle = HostWideHold(holds, manners)};
   for (const v1::Hold& hold : holds) {
     if (!manners.local && (gpu == nullptr || HoldCovers(hold, *gpu, gpus))) {
@@ -59,10 +67,16 @@ Admission Admit(const probe::Gpu* gpu, const std::vector<probe::Gpu>& gpus,
   }
   if (!admission.obstacle.empty()) return admission;
 
-  const std::string own = gpu == nullptr ? "" : DescribeActivity(gpu->activity, gpus);
+  const std::string uuid = gpu == nullptr ? "" : gpu->uuid;
+  std::string own;
   std::string neighbour;
-  for (const probe::Gpu& other : gpus) {
-    if (&other != gpu && neighbour.empty()) neighbour = DescribeActivity(other.activity, gpus);
+  if (gpus.empty() && inventory.driver_broken) {
+    own = absl::StrCat("cannot tell whether the GPUs are idle, so they count as busy (",
+                       inventory.cuda_problem, ")");
+  }
+  for (const probe::Gpu& each : gpus) {
+    std::string& found = each.uuid == uuid ? own : neighbour;
+    if (found.empty()) found = DescribeActivity(each.activity, inventory);
   }
   const std::string& busy = own.empty() ? neighbour : own;
 
@@ -83,7 +97,8 @@ Admission Admit(const probe::Gpu* gpu, const std::vector<probe::Gpu>& gpus,
   admission.yields = true;
   admission.beside_busy = !neighbour.empty() || !holds.empty();
   for (const probe::Gpu& watched : gpus) {
-    if (&watched == gpu || !admission.beside_busy) admission.watch_uuids.push_back(watched.uuid);
+    if (watched.uuid == uuid || !admission.beside_busy)
+      admission.watch_uuids.push_back(watched.uuid);
   }
   return admission;
 }

@@ -16,6 +16,8 @@ struct Manners {
   // The job asks to measure beside other work and the host allows it. Holds still count.
   bool forced = false;
   bool allow_beside_busy = false;
+  // The agent runs in a job of the scheduler, so its GPUs are no other job's.
+  bool inside_job = false;
 };
 
 struct Admission {
@@ -30,15 +32,14 @@ struct Admission {
   std::string warning;
 };
 
-// `gpu` is one of `gpus`, or null on a host with none.
-Admission Admit(const probe::Gpu* gpu, const std::vector<probe::Gpu>& gpus,
+// `gpu` is one of the inventory's, or null on a host with none.
+Admission Admit(const probe::Gpu* gpu, const probe::Inventory& inventory,
                 const std::vector<v1::Hold>& holds, const Manners& manners);
 
 // The obstacle that `holds` make whatever the GPUs are doing, so that none need be looked at.
 std::string HostWideHold(const std::vector<v1::Hold>& holds, const Manners& manners);
 
 // "GPU 1 is busy (2 other processes)", or that we cannot tell. Empty where it is idle.
-std::string DescribeActivity(const probe::GpuActivity& activity,
-                             const std::vector<probe::Gpu>& gpus);
+std::string DescribeActivity(const probe::GpuActivity& activity, const probe::Inventory& inventory);
 
 }  // namespace allocwatch

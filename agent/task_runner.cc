@@ -62,7 +62,7 @@ Attempt TaskRunner::TryWithLock(const v1::Offer& offer, bool has_waited,
       host_.Survey({.opencl = opencl && !has_waited},
                    options_.local ? kLocalSurveyAge : absl::ZeroDuration(), cancellation);
   const auto is_admitted = [&](const probe::Gpu* gpu) {
-    return Admit(gpu, inventory.gpus, watch.holds(), manners).obstacle.empty();
+    return Admit(gpu, inventory, watch.holds(), manners).obstacle.empty();
   };
   if (opencl && has_waited && absl::c_any_of(Pending(offer, inventory), is_admitted)) {
     inventory = host_.Survey({.opencl = true}, absl::ZeroDuration(), cancellation);
@@ -70,7 +70,8 @@ Attempt TaskRunner::TryWithLock(const v1::Offer& offer, bool has_waited,
   if (cancellation.cancelled()) return {Attempt::Kind::kHeld, "paused for a scheduler's job"};
   if (TargetsOf(offer.plan(), options_.limits, inventory).empty()) {
     return FinishedAs({v1::STATE_SKIPPED,
-                       "the GPU named by --gpus is not one that this host offers; 'allocwatch doctor' there lists them"});
+                       "the GPU named by --gpus is not one that this host offers; 'allocwatch "
+                       "doctor' there lists them"});
   }
   return MeasureNext(offer, inventory, watch.holds(), cancellation);
 }
@@ -81,17 +82,25 @@ Attempt TaskRunner::MeasureNext(const v1::Offer& offer, const probe::Inventory& 
   const std::vector<const probe::Gpu*> pending = Pending(offer, inventory);
   std::string obstacle;
   for (const probe::Gpu* gpu : pending) {
-    RunSetup setup{
-        .job_id = offer.job_id(),
-        .inventory = &inventory,
-        .gpu = gpu,
-        .limits = ResolveLimits(options_.limits, gpu, AvailableHostMemory(host_.root())),
-        .time_limit = options_.limits.run_time,
-        .runs_left = WantsOneGpu(offer.plan(), options_.limits) ? 1 : static_cast<uint32_t>(pending.size())};
+    RunSetup setup{.job_id = offer.job_id(),
+                   .inventory = &inventory,
+                   .gpu = gpu,
+                   .limits = ResolveLimits(options_.limits, gpu, AvailableHostMemory(host_.root())),
+                   .time_limit = options_.limits.run_time,
+                   .runs_left = WantsOneGpu(offer.plan(), options_.limits)
+                                    ? 1
+                                    : static_cast<uint32_t>(pending.size())};
     setup.plan = FitPlan(offer.plan(), inventory, gpu, setup.limits);
     // What cannot run anyway is not kept waiting.
     if (!setup.plan.steps.empty()) {
-      setup.admission = Admit(gpu, inventory.gpus, holds, MannersFor(offer));
+      setup.admission = Admit(gpu, inventory, holds, MannersFor(offer));
+    }
+    // Nor is the news that the driver is broken, though nothing may be measured then.
+    if (!setup.admission.obstacle.empty() && inventory.driver_broken &&
+        setup.plan.outcome.state == v1::STATE_FAILED) {
+      setup.admission = {};
+      setup.plan.steps.clear();
+      setup.plan.replicate_count = setup.plan.impossible.size();
     }
     if (!setup.admission.obstacle.empty()) {
       if (obstacle.empty()) obstacle = setup.admission.obstacle;
@@ -121,7 +130,8 @@ Attempt TaskRunner::MeasureNext(const v1::Offer& offer, const probe::Inventory& 
     }
     break;
   }
-  if (Pending(offer, inventory).empty()) return FinishedAs(JudgeTask(journal_.Task(offer.job_id())));
+  if (Pending(offer, inventory).empty())
+    return FinishedAs(JudgeTask(journal_.Task(offer.job_id())));
   if (obstacle.empty()) return {Attempt::Kind::kAdvanced};
   if (offer.force() && !options_.limits.allow_force) {
     obstacle += "; --force needs an agent started with --allow-force";
@@ -151,7 +161,8 @@ std::vector<const probe::Gpu*> TaskRunner::Pending(const v1::Offer& offer,
 Manners TaskRunner::MannersFor(const v1::Offer& offer) const {
   return {.local = options_.local,
           .forced = offer.force() && options_.limits.allow_force,
-          .allow_beside_busy = options_.limits.allow_beside_busy};
+          .allow_beside_busy = options_.limits.allow_beside_busy,
+          .inside_job = !options_.own_hold_id.empty()};
 }
 
 }  // namespace allocwatch

@@ -35,6 +35,7 @@ struct AgentCommandOptions {
   std::string data_dir;
   std::string facts_root;
   std::string lock_dir;
+  bool no_private_mps = false;
   bool once = false;
   PlanFlags plan;
   AgentOptions agent;
@@ -55,6 +56,7 @@ struct AgentCommandOptions {
     DeclareLimitFlags(flags, agent.limits);
     flags.Parsed("max-spool", &agent.spool_bytes, ParseSize, "SIZE",
                  "Stop measuring while this much waits to be uploaded (default: 256MiB)");
+    flags.Switch("no-private-mps", &no_private_mps, "Never start an MPS server for mps=on");
     flags.Switch("allow-beside-busy", &agent.limits.allow_beside_busy,
                  "Measure an idle GPU while others are busy, as the condition neighbours=busy");
     flags.Switch("allow-force", &agent.limits.allow_force,
@@ -102,6 +104,7 @@ absl::StatusOr<AgentOptions> ToAgentOptions(const AgentCommandOptions& given) {
   if (options.data_dir.empty()) {
     ASSIGN_OR_RETURN(options.data_dir, DefaultAgentData(options.name));
   }
+  options.limits.allow_private_mps = !given.no_private_mps;
   options.facts_root = given.facts_root;
   options.lock_dir = given.lock_dir;
 

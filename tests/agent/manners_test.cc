@@ -31,8 +31,8 @@ std::vector<v1::Hold> HoldOn(const std::vector<std::string>& gpus) {
 
 Admission AdmitFirst(const std::vector<GpuState>& states, const Manners& manners,
                      const std::vector<v1::Hold>& holds = {}) {
-  const std::vector<probe::Gpu> gpus = GpusThatAre(states);
-  return Admit(gpus.empty() ? nullptr : gpus.data(), gpus, holds, manners);
+  const probe::Inventory inventory{.gpus = GpusThatAre(states)};
+  return Admit(states.empty() ? nullptr : inventory.gpus.data(), inventory, holds, manners);
 }
 
 TEST(Manners, AnIdleHostIsMeasuredAndYieldsToWorkOnAnyGpu) {
@@ -73,6 +73,12 @@ TEST(Manners, ForceBeatsABusyGpuButNeverAHold) {
   EXPECT_EQ(AdmitFirst({GpuState::kBusy}, {.forced = true}).obstacle, "");
   EXPECT_THAT(AdmitFirst({GpuState::kIdle}, {.forced = true}, HoldOn({})).obstacle,
               HasSubstr("job 42"));
+}
+
+TEST(Manners, InsideAJobTheHoldsOfOthersAreOnOtherGpus) {
+  const Manners manners{.allow_beside_busy = true, .inside_job = true};
+  EXPECT_TRUE(AdmitFirst({GpuState::kIdle}, manners, HoldOn({})).beside_busy);
+  EXPECT_NE(AdmitFirst({GpuState::kIdle}, {.inside_job = true}, HoldOn({})).obstacle, "");
 }
 
 TEST(Manners, AHoldCountsOnAHostWithNoGpu) {
