@@ -1,0 +1,23 @@
+// Fetches runs from a store into a file that `import` reads back.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "allocwatch/v1/transfer_service.pb.h"
+#include "client/export/run_writer.h"
+#include "client/store.h"
+
+namespace allocwatch {
+
+// Returns how many runs were written, and warns on standard error of what was left out. An empty
+// `path` is standard output. A file appears whole or not at all. Once `stopped` is true, which is
+// asked now and then, the export fails.
+absl::StatusOr<int64_t> ExportToFile(const Connection& connection, const v1::ExportRequest& request,
+                                     const std::string& path, ExportFormat format,
+                                     const std::function<bool()>& stopped = {});
+
+}  // namespace allocwatch

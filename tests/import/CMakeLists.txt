@@ -1,0 +1,1 @@
+allocwatch_test(import_test client rapidcheck nlohmann_json::nlohmann_json)
