@@ -1,0 +1,147 @@
+#include "server/transfer/export_runs.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "common/run_parts.h"
+#include "common/state.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "server/query/cell_filter.h"
+#include "server/query/queries.h"
+#include "storage/runs.h"
+#include "storage/summaries.h"
+
+namespace allocwatch {
+namespace {
+
+absl::StatusOr<std::vector<storage::Key>> RunsToExport(storage::Connection& db,
+                                                       const v1::ExportRequest& request,
+                                                       absl::Time now) {
+  if (request.selections().empty()) return query::FilterRuns(db, request.filter(), now);
+  std::vector<storage::Key> keys;
+  absl::flat_hash_set<storage::Key> seen;
+  for (const std::string& selection : request.selections()) {
+    ASSIGN_OR_RETURN(const std::vector<storage::Key> selected,
+                     query::SelectRuns(db, selection, request.filter(), now));
+    for (const storage::Key key : selected) {
+      if (seen.insert(key).second) keys.push_back(key);
+    }
+  }
+  return keys;
+}
+
+// What is left of a run once retention has dropped its samples: one replicate for each series.
+void AddSummaries(const RunSummary& summary, v1::RunData& data) {
+  std::map<std::string, v1::Replicate*> replicates;
+  std::map<std::pair<std::string, uint64_t>, v1::SizeResult*> sizes;
+  for (const CurveSummary& curve : summary.curves) {
+    v1::Replicate*& replicate = replicates[curve.series];
+    if (replicate == nullptr) replicate = data.add_replicates();
+    replicate->set_series(curve.series);
+    replicate->set_method(curve.method);
+    replicate->set_disturbed(curve.disturbed);
+    const auto size_of = [&](uint64_t bytes) {
+      v1::SizeResult*& size = sizes[{curve.series, bytes}];
+      if (size == nullptr) size = replicate->add_sizes();
+      size->set_size_bytes(bytes);
+      return size;
+    };
+    for (const CellSummary& cell : curve.cells) {
+      v1::PhaseSamples& phase = *size_of(cell.size_bytes)->add_phases();
+      phase.set_phase(curve.phase);
+      v1::ReportedSummary& figures = *phase.mutable_summary();
+      figures.set_mean_ns(cell.mean_ns);
+      if (cell.median_ns > 0) figures.set_median_ns(cell.median_ns);
+      if (cell.min_ns > 0) figures.set_min_ns(cell.min_ns);
+      if (cell.max_ns > 0) figures.set_max_ns(cell.max_ns);
+      figures.set_sample_count(cell.sample_count);
+    }
+    for (const FailureSummary& kept : curve.failures) {
+      v1::Failure& failure = *(kept.size_bytes == 0 ? replicate->mutable_failure()
+                                                    : size_of(kept.size_bytes)->mutable_failure());
+      failure.set_kind(kept.kind);
+      failure.set_reason(kept.reason);
+    }
+  }
+}
+
+template <typename Item, typename Predicate>
+void EraseItems(google::protobuf::RepeatedPtrField<Item>& items, const Predicate& unwanted) {
+  items.erase(std::remove_if(items.begin(), items.end(), unwanted), items.end());
+}
+
+void KeepWantedCells(const query::CellFilter& filter, v1::RunData& data) {
+  // The cycle is not stored but summed, so whoever asks for it needs its parts.
+  const auto phase_unwanted = [&](const v1::PhaseSamples& phase) {
+    const bool in_cycle =
+        phase.phase() == "alloc" || phase.phase() == "use" || phase.phase() == "free";
+    return !filter.MatchesPhase(phase.phase()) && !(in_cycle && filter.MatchesPhase("cycle"));
+  };
+  for (v1::Replicate& replicate : *data.mutable_replicates()) {
+    for (v1::SizeResult& size : *replicate.mutable_sizes()) {
+      EraseItems(*size.mutable_phases(), phase_unwanted);
+    }
+    EraseItems(*replicate.mutable_sizes(), [&](const v1::SizeResult& size) {
+      return !filter.MatchesSize(size.size_bytes()) ||
+             (size.phases().empty() && !size.has_failure());
+    });
+  }
+  EraseItems(*data.mutable_replicates(), [&](const v1::Replicate& replicate) {
+    return !filter.MatchesSeries(replicate.series()) ||
+           (replicate.sizes().empty() && !replicate.has_failure());
+  });
+}
+
+}  // namespace
+
+absl::Status ExportRuns(storage::Database& store, const v1::ExportRequest& request, absl::Time now,
+                        absl::FunctionRef<absl::Status(const v1::ExportResponse&)> send) {
+  ASSIGN_OR_RETURN(const query::CellFilter cells, query::CellFilter::Parse(request.filter()));
+  ASSIGN_OR_RETURN(const std::vector<storage::Key> keys, store.Get([&](storage::Connection& db) {
+    return RunsToExport(db, request, now);
+  }));
+  int64_t unfinished = 0;
+  int64_t summarised = 0;
+  for (const storage::Key key : keys) {
+    v1::RunData data;
+    RETURN_IF_ERROR(store.Read([&](storage::Connection& db) -> absl::Status {
+      ASSIGN_OR_RETURN(data, storage::LoadRunData(db, key));
+      if (!data.replicates().empty()) return absl::OkStatus();
+      ASSIGN_OR_RETURN(const std::optional<RunSummary> summary, storage::LoadSummary(db, key));
+      if (summary) AddSummaries(*summary, data);
+      if (!data.replicates().empty()) ++summarised;
+      return absl::OkStatus();
+    }));
+    if (!IsFinal(data.run().state())) {
+      ++unfinished;
+      continue;
+    }
+    if (!cells.empty()) {
+      KeepWantedCells(cells, data);
+      if (data.replicates().empty()) continue;
+    }
+    RETURN_IF_ERROR(SplitRun(std::move(data), [&](v1::RunPart part) {
+      v1::ExportResponse response;
+      *response.mutable_part() = std::move(part);
+      return send(response);
+    }));
+  }
+  v1::ExportResponse last;
+  if (unfinished > 0) {
+    last.add_warnings(absl::StrCat("left out ", Count(unfinished, "run"), " still in progress"));
+  }
+  if (summarised > 0) {
+    last.add_warnings(
+        absl::StrCat("the store has only summaries left of ", Count(summarised, "run")));
+  }
+  return send(last);
+}
+
+}  // namespace allocwatch

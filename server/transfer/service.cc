@@ -1,0 +1,51 @@
+#include "server/transfer/service.h"
+
+#include <utility>
+
+#include "allocwatch/v1/transfer_service.grpc.pb.h"
+#include "server/rpc_streams.h"
+#include "server/transfer/export_runs.h"
+#include "server/transfer/import_runs.h"
+
+namespace allocwatch {
+namespace {
+
+class TransferService final : public v1::TransferService::CallbackService {
+ public:
+  TransferService(storage::Database& db, Clock clock, RpcRunner& rpc)
+      : db_(db), clock_(std::move(clock)), rpc_(rpc) {}
+
+  grpc::ServerReadReactor<v1::ImportRequest>* Import(grpc::CallbackServerContext* context,
+                                                     v1::ImportResponse* response) override {
+    return StreamIn<v1::ImportRequest>(
+        rpc_, context, v1::ROLE_OPERATOR,
+        [this, response](const Caller& /*caller*/,
+                         const Receive<v1::ImportRequest>& receive) -> absl::Status {
+          ASSIGN_OR_RETURN(*response, ImportRuns(db_, clock_(), receive));
+          return absl::OkStatus();
+        });
+  }
+
+  grpc::ServerWriteReactor<v1::ExportResponse>* Export(grpc::CallbackServerContext* context,
+                                                       const v1::ExportRequest* request) override {
+    return StreamOut<v1::ExportResponse>(
+        rpc_, context, v1::ROLE_VIEWER,
+        [this, request](const Caller& /*caller*/, const Send<v1::ExportResponse>& send) {
+          return ExportRuns(db_, *request, clock_(), send);
+        });
+  }
+
+ private:
+  storage::Database& db_;
+  const Clock clock_;
+  RpcRunner& rpc_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> NewTransferService(storage::Database& db, Clock clock,
+                                                  RpcRunner& rpc) {
+  return std::make_unique<TransferService>(db, std::move(clock), rpc);
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,23 @@
+// The gRPC service for imports and exports.
+
+#pragma once
+
+#include <memory>
+
+#include "common/clock.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace allocwatch {
+
+class RpcRunner;
+namespace storage {
+class Database;
+}
+
+std::unique_ptr<grpc::Service> NewTransferService(storage::Database& db, Clock clock,
+                                                  RpcRunner& rpc);
+
+}  // namespace allocwatch
