@@ -110,8 +110,10 @@ class StepFinder {
       trial.strength += Square(cell.change);
       if (!cell.Changed()) continue;
       const size_t showing = RunsShowing(trial, i, at, end);
-      // One odd run that the next did not repeat is no change.
-      if (showing < 2 && RunsWithOutcome(i, at, newest) > 1) {
+      // One odd run that the next did not repeat is no change, and neither is the return from it.
+      const size_t earlier = RunsWithOutcome(i, first, at);
+      if ((showing < 2 && RunsWithOutcome(i, at, newest) > 1) ||
+          (earlier == 2 && RunsShowing(trial, i, first, at) > 0)) {
         cell.verdict = v1::VERDICT_INCONCLUSIVE;
         continue;
       }

@@ -55,7 +55,9 @@ CellEstimate PoolCell(absl::Span<const CellEstimate* const> cells, std::vector<d
        {&CellEstimate::level, &CellEstimate::fastest, &CellEstimate::mean_ns,
         &CellEstimate::tail_low, &CellEstimate::tail_high, &CellEstimate::stall_load}) {
     scratch.clear();
-    for (const CellEstimate* cell : cells) scratch.push_back(cell->*field);
+    // For all but the level, an even sample of a large group is as good as the whole.
+    const size_t stride = field == &CellEstimate::level ? 1 : 1 + cells.size() / 64;
+    for (size_t i = 0; i < cells.size(); i += stride) scratch.push_back(cells[i]->*field);
     pooled.*field = Median(absl::MakeSpan(scratch));
   }
   const auto count = static_cast<double>(cells.size());

@@ -33,6 +33,16 @@ double NsPerMib(absl::Span<const CellSummary> cells) {
   return Median(absl::MakeSpan(slopes));
 }
 
+bool PaysForPreviousFree(absl::Span<const CellSummary> growing) {
+  if (growing.size() < 4) return false;
+  for (size_t i = growing.size() - 3; i < growing.size(); ++i) {
+    const double previous = growing[i - 1].typical_ns;
+    if (std::abs(growing[i].min_ns / previous - 1) > 0.1 || growing[i].typical_ns < 1.5 * previous)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 v1::CurveShape FitShape(const CurveSummary& curve) {
@@ -64,6 +74,7 @@ v1::CurveShape FitShape(const CurveSummary& curve) {
   }
   shape.set_kind(v1::CurveShape::KIND_LINEAR);
   shape.set_ns_per_mib(slope);
+  shape.set_pays_for_previous_free(PaysForPreviousFree(cells.subspan(flat_count - 1)));
   if (slope * static_cast<double>(cells[0].size_bytes) / kBytesPerMib < flat / 2) {
     shape.set_flat_ns(flat);
     shape.set_knee_bytes(cells[flat_count - 1].size_bytes);

@@ -9,7 +9,7 @@
 
 namespace allocwatch {
 
-// The flat cost, the knee and the cost per MiB. Reads only each cell's size and typical time.
+// The flat cost, the knee and the cost per MiB.
 v1::CurveShape FitShape(const CurveSummary& curve);
 
 // The cells in which repeated stalls take at least half of the time.

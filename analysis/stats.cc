@@ -17,15 +17,16 @@ double Median(absl::Span<double> values) {
 double RobustVariance(absl::Span<double> residuals, size_t most_outliers, double least_outlier) {
   if (residuals.empty()) return 0;
   for (double& residual : residuals) residual = std::abs(residual);
-  const auto beyond = [](double limit) { return [limit](double value) { return value > limit; }; };
   auto end = residuals.end();
-  if (std::any_of(residuals.begin(), end, beyond(least_outlier))) {
-    std::sort(residuals.begin(), end);
+  if (*std::max_element(residuals.begin(), end) > least_outlier) {
     // The lower median, so that one real change among two residuals is still an outlier.
-    const double deviation = 1.4826 * residuals[(residuals.size() - 1) / 2];
-    const size_t outliers =
-        std::count_if(residuals.begin(), end, beyond(std::max(4 * deviation, least_outlier)));
-    end -= std::min(outliers, most_outliers);
+    const auto middle = residuals.begin() + (residuals.size() - 1) / 2;
+    std::nth_element(residuals.begin(), middle, end);
+    const double limit = std::max(4 * 1.4826 * *middle, least_outlier);
+    const auto outliers =
+        std::partition(middle, end, [limit](double value) { return value <= limit; });
+    end -= std::min<size_t>(end - outliers, most_outliers);
+    std::nth_element(outliers, end, residuals.end());
   }
   return std::inner_product(residuals.begin(), end, residuals.begin(), 0.0) /
          static_cast<double>(end - residuals.begin());

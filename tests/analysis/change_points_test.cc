@@ -1,0 +1,122 @@
+#include "analysis/change_points.h"
+
+#include <utility>
+#include <vector>
+
+#include "analysis/pelt.h"
+#include "tests/analysis/made_runs.h"
+#include "tests/support/support.h"
+
+namespace allocwatch::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+class History : public testing::Test {
+ protected:
+  void Add(int count, const RunRecipe& recipe = {}) {
+    for (RunSummary& run : MakeRuns(count, recipe)) runs_.push_back(std::move(run));
+  }
+  std::vector<ChangePoint> Points() const { return FindChangePoints(Pointers(runs_)); }
+  std::vector<size_t> Moments() const {
+    std::vector<size_t> moments;
+    for (const ChangePoint& point : Points()) moments.push_back(point.after);
+    return moments;
+  }
+
+  std::vector<RunSummary> runs_;
+};
+
+TEST(Pelt, SplitsOnlyWhereItPays) {
+  const std::vector<double> values = {0, 0, 0, 9, 9, 9, 8, 8};
+  EXPECT_THAT(Pelt(values, 1, 10), ElementsAre(3));
+  EXPECT_THAT(Pelt(values, 1, 0.5), ElementsAre(3, 6));
+  EXPECT_THAT(Pelt(values, 1, 1000), IsEmpty());
+}
+
+TEST_F(History, TooShortHasNoChange) {
+  EXPECT_THAT(Points(), IsEmpty());
+  Add(1);
+  EXPECT_THAT(Points(), IsEmpty());
+}
+
+TEST_F(History, FindsAStepAndItsEndEvenAtTheEdgeOfABlock) {
+  Add(32);
+  Add(3, {.factor = 1.5, .from_bytes = 4 * kMib});
+  Add(10);
+  const std::vector<ChangePoint> points = Points();
+  ASSERT_THAT(Moments(), ElementsAre(32, 35));
+  EXPECT_EQ(points[0].before, 31);
+  EXPECT_THAT(Changed(points[0].change.ranges()), ElementsAre("slower alloc 4194304..536870912"));
+  EXPECT_EQ(points[1].change.verdict(), v1::VERDICT_FASTER);
+}
+
+TEST_F(History, TheLatestRunIsASuspectUntilTheNextConfirmsIt) {
+  Add(3);
+  Add(1, {.factor = 2});
+  ASSERT_THAT(Moments(), ElementsAre(3));
+  EXPECT_FALSE(Points()[0].change.confirmed());
+  Add(1, {.factor = 2});
+  ASSERT_THAT(Moments(), ElementsAre(3));
+  EXPECT_TRUE(Points()[0].change.confirmed());
+}
+
+TEST_F(History, OneRunBeforeIsEnough) {
+  Add(1);
+  Add(2, {.factor = 2, .from_bytes = 512 * kMib});
+  ASSERT_THAT(Moments(), ElementsAre(1));
+  EXPECT_TRUE(Points()[0].change.confirmed());
+}
+
+TEST_F(History, OneOddRunIsNoChange) {
+  for (const int before : {1, 2, 10}) {
+    runs_.clear();
+    Add(before);
+    Add(1, {.factor = 10});
+    for (int after = 0; after < 3; ++after) {
+      Add(1);
+      EXPECT_THAT(Moments(), IsEmpty()) << before << " before, " << after + 1 << " after";
+    }
+  }
+}
+
+TEST_F(History, ASizeThatStartsToFailIsAChangeAndOneFailureIsNot) {
+  Add(4);
+  Add(1, {.fail_from_bytes = 0});
+  Add(4);
+  Add(3, {.fail_from_bytes = 512 * kMib});
+  ASSERT_THAT(Moments(), ElementsAre(9));
+  EXPECT_THAT(Changed(Points()[0].change.ranges()),
+              ElementsAre("failing alloc 536870912..536870912"));
+}
+
+TEST_F(History, StallsThatAppearAreAChange) {
+  Add(6);
+  Add(4, {.from_bytes = 512 * kMib, .stall_factor = 30});
+  ASSERT_THAT(Moments(), ElementsAre(6));
+  EXPECT_TRUE(Points()[0].change.ranges(0).extreme().tail());
+}
+
+TEST_F(History, ANewMethodResetsTheBaseline) {
+  Add(4);
+  Add(4, {.method = 2, .factor = 3});
+  ASSERT_THAT(Moments(), ElementsAre(4));
+  EXPECT_EQ(Points()[0].change.kind(), v1::CardChange::KIND_METHOD_RESET);
+}
+
+TEST_F(History, RunsOfOtherSeriesWidenTheBracket) {
+  Add(4);
+  Add(2, {.series = "pinned"});
+  Add(3, {.factor = 2});
+  ASSERT_THAT(Moments(), ElementsAre(6));
+  EXPECT_EQ(Points()[0].before, 3);
+}
+
+TEST_F(History, AStaircaseHasEachStep) {
+  for (const double factor : {1, 2, 4}) Add(3, {.factor = factor});
+  EXPECT_THAT(Moments(), ElementsAre(3, 6));
+}
+
+}  // namespace
+}  // namespace allocwatch::test

@@ -1,0 +1,154 @@
+#include "analysis/compare.h"
+
+#include <string>
+#include <vector>
+
+#include "analysis/summarize.h"
+#include "tests/analysis/made_runs.h"
+#include "tests/support/support.h"
+
+namespace allocwatch::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+TEST(Compare, SaysHowMuchCouldHaveGoneUnseen) {
+  const v1::Comparison result = Compare(MakeRun(), MakeRun());
+  EXPECT_EQ(result.verdict(), v1::VERDICT_SAME);
+  EXPECT_EQ(result.ranges_size(), 1);
+  EXPECT_GT(result.unseen_ratio(), 1);
+  EXPECT_LT(result.unseen_ratio(), 1.1);
+}
+
+TEST(Compare, NamesTheSizesThatChangedWithAnIntervalBeyondTheThreshold) {
+  const RunSummary a = MakeRun();
+  const RunSummary b = MakeRun({.factor = 1.3, .from_bytes = 64 * kMib});
+  const v1::Comparison result = Compare(a, b);
+  EXPECT_THAT(Changed(result.ranges()), ElementsAre("slower alloc 67108864..536870912"));
+  const v1::CellComparison& cell = result.cells(19);
+  EXPECT_NEAR(cell.ratio(), 1.3, 0.04);
+  EXPECT_GT(cell.ratio_low(), 1.1);
+  EXPECT_GT(cell.ratio_high(), 1.3);
+  EXPECT_EQ(Compare(b, a).verdict(), v1::VERDICT_FASTER);
+  EXPECT_EQ(Compare(a, b, {.threshold = 1.4}).verdict(), v1::VERDICT_SAME);
+}
+
+TEST(Compare, AHugeChangeDoesNotSpillIntoItsNeighbours) {
+  const v1::Comparison result =
+      Compare(MakeRun(), MakeRun({.factor = 100, .from_bytes = 512 * kMib}));
+  EXPECT_THAT(Changed(result.ranges()), ElementsAre("slower alloc 536870912..536870912"));
+}
+
+TEST(Compare, AShiftOfTheWholeCurveMayBeDriftUntilHistorySaysOtherwise) {
+  const RunSummary a = MakeRun();
+  const RunSummary b = MakeRun({.factor = 1.3});
+  const v1::Comparison alone = Compare(a, b);
+  EXPECT_EQ(alone.verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_EQ(alone.cells(0).doubt(), v1::DOUBT_DRIFT);
+
+  const std::vector<RunSummary> history = MakeRuns(20);
+  const v1::Comparison known =
+      Compare({CardRuns{.a = {&a}, .b = {&b}, .history = Pointers(history)}});
+  EXPECT_EQ(known.verdict(), v1::VERDICT_SLOWER);
+  EXPECT_TRUE(known.used_history());
+}
+
+TEST(Compare, AnUnsteadyHistoryWidensTheInterval) {
+  const RunSummary a = MakeRun();
+  const RunSummary b = MakeRun({.factor = 1.8});
+  EXPECT_EQ(Compare(a, b).verdict(), v1::VERDICT_SLOWER);
+  std::vector<RunSummary> history(12);
+  for (size_t i = 0; i < history.size(); ++i)
+    history[i] = MakeRun({.factor = i % 3 == 0 ? 1.8 : 1});
+  EXPECT_EQ(Compare({CardRuns{.a = {&a}, .b = {&b}, .history = Pointers(history)}}).verdict(),
+            v1::VERDICT_INCONCLUSIVE);
+}
+
+TEST(Compare, AsksForMoreProcessesWhereTheyDisagree) {
+  const v1::Comparison result =
+      Compare(MakeRun({.processes = 4, .noise = 0.4}), MakeRun({.processes = 4, .noise = 0.4}));
+  EXPECT_EQ(result.verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_GT(result.processes_needed(), 4);
+}
+
+TEST(Compare, FindsALargeChangeWithTwoProcesses) {
+  EXPECT_EQ(Compare(MakeRun({.processes = 2}), MakeRun({.processes = 2, .factor = 3})).verdict(),
+            v1::VERDICT_SLOWER);
+}
+
+TEST(Compare, OneOddProcessChangesNothing) {
+  v1::RunData b = MakeRunData({.processes = 7});
+  b.MergeFrom(MakeRunData({.processes = 1, .factor = 20, .stall_factor = 50}));
+  EXPECT_EQ(Compare(MakeRun(), Summarize(b)).verdict(), v1::VERDICT_SAME);
+}
+
+TEST(Compare, TensOfNanosecondsAreNoChange) {
+  EXPECT_EQ(Compare(MakeRun({.ns = 20}), MakeRun({.ns = 60})).verdict(), v1::VERDICT_SAME);
+  EXPECT_EQ(Compare(MakeRun({.ns = 20}), MakeRun({.ns = 2000})).verdict(), v1::VERDICT_SLOWER);
+}
+
+TEST(Compare, OneProcessGivesNoInterval) {
+  const RunSummary a = MakeRun();
+  const v1::Comparison large = Compare(a, MakeRun({.processes = 1, .factor = 1.7}));
+  EXPECT_EQ(large.verdict(), v1::VERDICT_SLOWER);
+  EXPECT_TRUE(large.single_measurement());
+  EXPECT_FALSE(large.cells(0).has_ratio_low());
+  const v1::Comparison small = Compare(a, MakeRun({.processes = 1}));
+  EXPECT_EQ(small.verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_EQ(small.cells(0).doubt(), v1::DOUBT_SINGLE_MEASUREMENT);
+}
+
+TEST(Compare, FailingMeansThatItUsedToWork) {
+  const RunSummary good = MakeRun();
+  const RunSummary bad = MakeRun({.fail_from_bytes = 256 * kMib});
+  const v1::Comparison result = Compare(good, bad);
+  EXPECT_THAT(Changed(result.ranges()), ElementsAre("failing alloc 268435456..536870912"));
+  EXPECT_EQ(result.cells(19).failure(), "out of memory");
+  EXPECT_EQ(Compare(bad, bad).verdict(), v1::VERDICT_SAME);
+  EXPECT_EQ(Compare(bad, good).verdict(), v1::VERDICT_FASTER);
+}
+
+TEST(Compare, ASeriesThatCannotStartFailsAtEverySize) {
+  v1::RunData crashed;
+  crashed.add_replicates()->set_series("device");
+  crashed.mutable_replicates(0)->set_method(1);
+  crashed.mutable_replicates(0)->mutable_failure()->set_kind(v1::Failure::KIND_CRASH);
+  EXPECT_THAT(Changed(Compare(MakeRun(), Summarize(crashed)).ranges()),
+              ElementsAre("failing alloc 1024..536870912"));
+}
+
+TEST(Compare, ASizeThatTheHostForbidsIsOnlyUnmatched) {
+  const v1::Comparison result = Compare(
+      MakeRun(), MakeRun({.fail_from_bytes = 256 * kMib, .failure = v1::Failure::KIND_OVER_LIMIT}));
+  EXPECT_EQ(result.verdict(), v1::VERDICT_SAME);
+  EXPECT_EQ(result.unmatched_cell_count(), 2);
+}
+
+TEST(Compare, OnlyLikeMeetsLike) {
+  const RunSummary a = MakeRun();
+  EXPECT_EQ(Compare(a, MakeRun({.series = "pinned"})).verdict(), v1::VERDICT_UNSPECIFIED);
+  const RunSummary newer = MakeRun({.method = 2, .factor = 3});
+  const v1::Comparison reset = Compare(a, newer);
+  EXPECT_THAT(reset.cells(), IsEmpty());
+  ASSERT_EQ(reset.method_changes_size(), 1);
+  EXPECT_FALSE(reset.method_changes(0).compared());
+  EXPECT_EQ(Compare(a, newer, {.across_methods = true}).verdict(), v1::VERDICT_SLOWER);
+  EXPECT_EQ(Compare(a, MakeRun({.method = 0, .factor = 3})).verdict(), v1::VERDICT_SLOWER);
+}
+
+TEST(Compare, NoticesStallsAndLongerTailsWhileTheMedianStays) {
+  const RunSummary a = MakeRun();
+  const v1::Comparison stalls = Compare(a, MakeRun({.from_bytes = 512 * kMib, .stall_factor = 20}));
+  EXPECT_THAT(Changed(stalls.ranges()), ElementsAre("slower alloc 536870912..536870912"));
+  EXPECT_TRUE(stalls.cells(19).tail());
+  EXPECT_NEAR(stalls.cells(19).ratio(), 4.8, 0.2);
+  const RunSummary tails = MakeRun({.stall_factor = 3, .stall_every = 10});
+  EXPECT_EQ(Compare(a, tails).verdict(), v1::VERDICT_SLOWER);
+  EXPECT_EQ(Compare(tails, a).verdict(), v1::VERDICT_FASTER);
+  EXPECT_EQ(Compare(tails, MakeRun({.stall_factor = 3, .stall_every = 10})).verdict(),
+            v1::VERDICT_SAME);
+}
+
+}  // namespace
+}  // namespace allocwatch::test

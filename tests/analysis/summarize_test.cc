@@ -1,0 +1,104 @@
+#include "analysis/summarize.h"
+
+#include <vector>
+
+#include "tests/analysis/made_runs.h"
+#include "tests/support/support.h"
+
+namespace allocwatch::test {
+namespace {
+
+void AddSamples(v1::SizeResult& size, const std::string& name, const std::vector<uint64_t>& samples,
+                uint32_t warmup = 0) {
+  v1::PhaseSamples& phase = *size.add_phases();
+  phase.set_phase(name);
+  phase.mutable_samples_ns()->Add(samples.begin(), samples.end());
+  phase.set_warmup_count(warmup);
+}
+
+v1::SizeResult& AddProcess(v1::RunData& run) {
+  v1::Replicate& replicate = *run.add_replicates();
+  replicate.set_series("device");
+  v1::SizeResult& size = *replicate.add_sizes();
+  size.set_size_bytes(64);
+  return size;
+}
+
+TEST(Summarize, TakesOneMedianPerProcessWithoutWarmUp) {
+  v1::RunData run;
+  AddSamples(AddProcess(run), "alloc", {9000, 10, 10, 10, 10, 10}, 1);
+  AddSamples(AddProcess(run), "alloc", {9000, 20}, 1);
+  AddSamples(AddProcess(run), "alloc", {9000, 70}, 1);
+  const CellSummary cell = Summarize(run).curves.at(0).cells.at(0);
+  EXPECT_EQ(cell.median_ns, 20);
+  EXPECT_EQ(cell.mean_ns, 20);
+  EXPECT_EQ(cell.max_ns, 70);
+  EXPECT_EQ(cell.sample_count, 7);
+  EXPECT_EQ(cell.process_count, 3);
+}
+
+TEST(Summarize, SumsTheCyclePerIteration) {
+  v1::RunData run;
+  v1::SizeResult& size = AddProcess(run);
+  AddSamples(size, "free", {1, 1, 100});
+  AddSamples(size, "alloc", {100, 1, 1});
+  AddSamples(size, "use", {1, 100, 1});
+  const RunSummary summary = Summarize(run);
+  ASSERT_EQ(summary.curves.size(), 4);
+  EXPECT_EQ(summary.curves[0].phase, "alloc");
+  EXPECT_EQ(summary.curves[3].phase, "cycle");
+  EXPECT_EQ(summary.curves[3].cells[0].median_ns, 102);
+}
+
+TEST(Summarize, DerivesNoCycleFromPhasesThatDoNotLineUp) {
+  v1::RunData run;
+  v1::SizeResult& size = AddProcess(run);
+  AddSamples(size, "alloc", {1, 2, 3});
+  AddSamples(size, "free", {1, 2});
+  EXPECT_EQ(Summarize(run).curves.size(), 2);
+}
+
+TEST(Summarize, LeavesOutDisturbedProcessesWhereCleanOnesExist) {
+  v1::RunData run;
+  AddSamples(AddProcess(run), "alloc", {900});
+  run.mutable_replicates(0)->set_disturbed(true);
+  EXPECT_TRUE(Summarize(run).curves.at(0).disturbed);
+  AddSamples(AddProcess(run), "alloc", {10});
+  const CurveSummary curve = Summarize(run).curves.at(0);
+  EXPECT_FALSE(curve.disturbed);
+  EXPECT_EQ(curve.cells[0].median_ns, 10);
+}
+
+TEST(Summarize, KeepsFailuresPerSizeEvenWithoutSamples) {
+  const CurveSummary partial = MakeRun({.fail_from_bytes = 512 * kMib}).curves.at(0);
+  EXPECT_EQ(partial.cells.size(), 19);
+  EXPECT_EQ(partial.failures.at(0),
+            (FailureSummary{512 * kMib, v1::Failure::KIND_ERROR, "out of memory", 8}));
+  const CurveSummary none = MakeRun({.fail_from_bytes = 0}).curves.at(0);
+  EXPECT_EQ(none.phase, "");
+  EXPECT_EQ(none.failures.size(), 20);
+}
+
+TEST(Summarize, InventsNoMedianForAReportedMean) {
+  v1::RunData run;
+  v1::PhaseSamples& phase = *AddProcess(run).add_phases();
+  phase.set_phase("cycle");
+  phase.mutable_summary()->set_mean_ns(382'000);
+  const CurveSummary curve = Summarize(run).curves.at(0);
+  EXPECT_TRUE(curve.reported);
+  EXPECT_EQ(curve.cells[0].median_ns, 0);
+  EXPECT_EQ(curve.cells[0].typical_ns, 382'000);
+}
+
+TEST(Summarize, SurvivesZerosAndNothingButWarmUp) {
+  v1::RunData run;
+  v1::SizeResult& size = AddProcess(run);
+  AddSamples(size, "alloc", {0, 0});
+  AddSamples(size, "free", {5, 5}, UINT32_MAX);
+  const RunSummary summary = Summarize(run);
+  ASSERT_EQ(summary.curves.size(), 1);
+  EXPECT_GT(summary.curves[0].cells[0].typical_ns, 0);
+}
+
+}  // namespace
+}  // namespace allocwatch::test
