@@ -23,8 +23,8 @@ void AddToPlan(v1::Plan& plan, std::initializer_list<const char*> names, uint32_
 }
 
 void AddQuickSeries(v1::Plan& plan) {
-  AddToPlan(plan, {"device", "startup"}, 3);
-  AddToPlan(plan, {"host"}, 3, {4 * kPlanKiB, kPlanMiB, 16 * kPlanMiB});
+  AddToPlan(plan, {"device", "startup"}, 4);
+  AddToPlan(plan, {"host"}, 4, {4 * kPlanKiB, kPlanMiB, 16 * kPlanMiB});
 }
 
 void AddDefaultSeries(v1::Plan& plan) {

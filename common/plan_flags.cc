@@ -1,6 +1,7 @@
 // From what a user typed, on the command line or in a plan file, to a plan.
 
 #include <set>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -87,7 +88,17 @@ void DropRepeatedSeries(v1::Plan& plan) {
 absl::Status ApplyPlanFlags(const PlanFlags& flags, v1::Plan& plan) {
   std::vector<std::string> conditions = SplitAtCommas(flags.conditions);
   if (!flags.api.empty()) conditions.push_back("api=" + flags.api);
-  for (const std::string& condition : conditions) RETURN_IF_ERROR(SetOnPlan(condition, plan));
+  std::set<std::string> keys;
+  for (const std::string& condition : conditions) {
+    RETURN_IF_ERROR(SetOnPlan(condition, plan));
+    const std::string key = condition.substr(0, condition.find('='));
+    if (!keys.insert(key).second) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Quoted(key),
+                       " is set twice; to measure both, give each its own series, as in "
+                       "--probe device,threads=2,device,threads=4"));
+    }
+  }
   DropRepeatedSeries(plan);
   std::vector<uint64_t> sizes;
   if (!flags.sizes.empty()) {
@@ -123,11 +134,12 @@ absl::Status SetLineFlag(absl::string_view name, const std::string& value, PlanF
 
 // "device,threads=4 --size 1..1MiB --processes 4 --optional"
 absl::StatusOr<v1::Plan> PlanOfLine(const std::vector<std::string>& words) {
-  ASSIGN_OR_RETURN(v1::Plan plan, PlanOfProbes({words.front()}));
+  v1::Plan plan;
+  ASSIGN_OR_RETURN(*plan.add_series()->mutable_series(), CanonicalSeries(words.front()));
   PlanFlags flags;
   for (size_t i = 1; i < words.size(); ++i) {
     if (words[i] == "--optional") {
-      for (v1::SeriesPlan& series : *plan.mutable_series()) series.set_best_effort(true);
+      plan.mutable_series(0)->set_best_effort(true);
       continue;
     }
     std::pair<std::string, std::string> flag = absl::StrSplit(words[i], absl::MaxSplits('=', 1));

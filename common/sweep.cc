@@ -18,23 +18,23 @@ struct TypicalCost {
 TypicalCost TypicalCostOf(const Series& series) {
   switch (series.probe) {
     case Probe::kDevice:
-    case Probe::kPool:
     case Probe::kVmm:
-      return {420, 100, 0.5};
-    case Probe::kPinned:
-      return {420, 1200, 640};
-    case Probe::kRegistered:
-      return {420, 600, 300};
-    case Probe::kManaged:
-      return {480, 500, 250};
     case Probe::kOpenCl:
-      return {480, 120, 0.5};
+      return {370, 90, 0.4};
+    case Probe::kPool:
+      return {370, series.pool_keeps_memory ? 10.0 : 120.0, series.pool_keeps_memory ? 0 : 2.2};
+    case Probe::kPinned:
+      return {370, 1100, 590};
+    case Probe::kRegistered:
+      return {370, 90, 290};
+    case Probe::kManaged:
+      return {370, 100, 90};
     case Probe::kHost:
-      return {10, 5, 400};
+      return {25, 5, 540};
     case Probe::kStartup:
-      return {420, 0, 0};
+      return {370, 0, 0};
     case Probe::kCopy:
-      return {420, 20, 400};
+      return {370, 20, series.pinned_memory ? 320.0 : 500.0};
   }
   return {};
 }
@@ -96,10 +96,9 @@ MemoryUse PeakMemory(const Series& series, uint64_t size_bytes) {
 absl::Duration EstimateReplicate(const v1::SeriesPlan& plan, const Series& series) {
   const TypicalCost cost = TypicalCostOf(series);
   // The driver serves one caller at a time for much of each call.
-  const double crowd = 0.5 + 0.5 * series.processes;
+  const double crowd = 0.55 + 0.45 * series.processes;
   absl::Duration time = absl::Milliseconds(cost.process_ms * crowd);
-  if (series.holder) time += absl::Milliseconds(200);
-  if (series.mps) time += absl::Milliseconds(1200);
+  if (series.mps) time += absl::Milliseconds(300);
   for (const uint64_t size : SizesOf(plan, series)) {
     const Iterations iterations = IterationsAt(series, size, plan.samples());
     const double mib = static_cast<double>(size) / kSweepMiB;

@@ -6,6 +6,15 @@
 #include "probe/drivers/nvml.h"
 
 namespace allocwatch::probe {
+namespace {
+
+template <typename... Arguments>
+void BindFunction(void* symbol, CUresult (*&function)(Arguments...)) {
+  function = reinterpret_cast<CUresult (*)(Arguments...)>(symbol);
+  if (function == nullptr) function = [](Arguments...) { return CUDA_ERROR_NOT_SUPPORTED; };
+}
+
+}  // namespace
 
 absl::Status CudaDriver::Load() {
   library = dlopen("libcuda.so.1", RTLD_LAZY);
@@ -14,21 +23,12 @@ absl::Status CudaDriver::Load() {
         "no NVIDIA driver was found (libcuda.so.1); on a GPU host, install the driver, or start "
         "the container with access to the GPUs");
   }
-  const char* missing = nullptr;
 #define ALLOCWATCH_SYMBOL(name) #name
-#define ALLOCWATCH_LOAD(name) \
-  this->name = reinterpret_cast<decltype(this->name)>(dlsym(library, ALLOCWATCH_SYMBOL(name)));
-#define ALLOCWATCH_REQUIRE(name) \
-  if (this->name == nullptr) missing = #name;
+#define ALLOCWATCH_LOAD(name) BindFunction(dlsym(library, ALLOCWATCH_SYMBOL(name)), name);
   ALLOCWATCH_CUDA_FUNCTIONS(ALLOCWATCH_LOAD)
-  ALLOCWATCH_NEWER_CUDA_FUNCTIONS(ALLOCWATCH_LOAD)
-  ALLOCWATCH_CUDA_FUNCTIONS(ALLOCWATCH_REQUIRE)
-#undef ALLOCWATCH_REQUIRE
 #undef ALLOCWATCH_LOAD
 #undef ALLOCWATCH_SYMBOL
-  if (missing == nullptr) return absl::OkStatus();
-  return absl::UnimplementedError(
-      absl::StrCat("libcuda.so.1 lacks ", missing, "; install a driver for CUDA 7 or later"));
+  return absl::OkStatus();
 }
 
 absl::Status CudaDriver::Error(CUresult result, const char* call) const {

@@ -36,25 +36,23 @@ namespace allocwatch::probe {
   X(cuMemFreeHost)                   \
   X(cuMemHostRegister)               \
   X(cuMemHostUnregister)             \
-  X(cuMemAllocManaged)
-
-// Null on drivers before CUDA 11.2 (pools) and 10.2 (the rest).
-#define ALLOCWATCH_NEWER_CUDA_FUNCTIONS(X) \
-  X(cuMemAllocAsync)                       \
-  X(cuMemFreeAsync)                        \
-  X(cuDeviceGetDefaultMemPool)             \
-  X(cuMemPoolSetAttribute)                 \
-  X(cuMemPoolTrimTo)                       \
-  X(cuMemGetAllocationGranularity)         \
-  X(cuMemAddressReserve)                   \
-  X(cuMemAddressFree)                      \
-  X(cuMemCreate)                           \
-  X(cuMemRelease)                          \
-  X(cuMemMap)                              \
-  X(cuMemUnmap)                            \
+  X(cuMemAllocManaged)               \
+  X(cuMemAllocAsync)                 \
+  X(cuMemFreeAsync)                  \
+  X(cuDeviceGetDefaultMemPool)       \
+  X(cuMemPoolSetAttribute)           \
+  X(cuMemPoolTrimTo)                 \
+  X(cuMemGetAllocationGranularity)   \
+  X(cuMemAddressReserve)             \
+  X(cuMemAddressFree)                \
+  X(cuMemCreate)                     \
+  X(cuMemRelease)                    \
+  X(cuMemMap)                        \
+  X(cuMemUnmap)                      \
   X(cuMemSetAccess)
 
-// The library is never unloaded: the process is short-lived.
+// A function that an older driver lacks gives CUDA_ERROR_NOT_SUPPORTED. The library is never
+// unloaded: the process is short-lived.
 struct CudaDriver {
   absl::Status Load();
 
@@ -67,12 +65,12 @@ struct CudaDriver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.
 #define ALLOCWATCH_DECLARE(name) decltype(&::name) name = nullptr;
   ALLOCWATCH_CUDA_FUNCTIONS(ALLOCWATCH_DECLARE)
-  ALLOCWATCH_NEWER_CUDA_FUNCTIONS(ALLOCWATCH_DECLARE)
 #undef ALLOCWATCH_DECLARE
 };
 
 // Calls a function of a CudaDriver, and gives a status that names it.
-#define ALLOCWATCH_CU(driver, function, ...) (driver).Check((driver).function(__VA_ARGS__), #function)
+#define ALLOCWATCH_CU(driver, function, ...) \
+  (driver).Check((driver).function(__VA_ARGS__), #function)
 
 // The driver and the runtime share their error numbers. Well-known ones get their remedy.
 absl::Status CudaError(int code, const char* name, const char* call);

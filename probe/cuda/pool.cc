@@ -33,7 +33,6 @@ class PoolAllocator : public Allocator {
 }  // namespace
 
 AllocatorOr NewPoolAllocator(const CudaContext& context, bool keep_memory) {
-  // A driver that knows the attribute has the functions.
   RETURN_IF_ERROR(context.Require(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, "memory pools"));
   CUmemoryPool pool = nullptr;
   RETURN_IF_ERROR(ALLOCWATCH_CU(context.cu, cuDeviceGetDefaultMemPool, &pool, context.device));

@@ -59,7 +59,6 @@ class VmmAllocator : public Allocator {
 }  // namespace
 
 AllocatorOr NewVmmAllocator(const CudaContext& context) {
-  // A driver that knows the attribute has the functions.
   RETURN_IF_ERROR(context.Require(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
                                   "virtual memory management"));
   auto allocator = std::make_unique<VmmAllocator>(context);

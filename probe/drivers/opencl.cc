@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -76,6 +77,9 @@ absl::Status OpenCl::Load() {
 }
 
 absl::Status OpenCl::FindDevice() {
+  // PoCL hands a half-made device to a thread that asks while another is still starting it.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
   std::array<cl_platform_id, 16> platforms = {};
   cl_uint count = 0;
   if (list_platforms_(platforms.size(), platforms.data(), &count) != CL_SUCCESS) count = 0;

@@ -12,38 +12,38 @@ constexpr int64_t kBillion = 1'000'000'000;
 // What one reading of the clock costs.
 constexpr int64_t kReadingNs = 25;
 
-thread_local int64_t virtual_ns = 0;
-
-int RealClock(clockid_t clock, timespec* time) {
-  static const auto real =
-      reinterpret_cast<decltype(&RealClock)>(dlsym(RTLD_NEXT, "clock_gettime"));
-  return real(clock, time);
-}
+// Virtual time goes on from the last real reading, so no real time gets into a sample.
+thread_local int64_t now_ns = 0;
+thread_local bool is_virtual = false;
 
 }  // namespace
 
 extern "C" {
 
 void StandInAdvanceClock(int64_t nanoseconds) {
-  if (virtual_ns == 0) {
-    timespec now = {};
-    RealClock(CLOCK_MONOTONIC, &now);
-    virtual_ns = now.tv_sec * kBillion + now.tv_nsec;
-  }
-  virtual_ns += nanoseconds;
+  timespec unused = {};
+  if (now_ns == 0) clock_gettime(CLOCK_MONOTONIC, &unused);
+  is_virtual = true;
+  now_ns += nanoseconds;
 }
 
 int clock_gettime(clockid_t clock, timespec* time) noexcept {
-  if (virtual_ns == 0 || clock != CLOCK_MONOTONIC) return RealClock(clock, time);
-  virtual_ns += kReadingNs;
-  *time = {virtual_ns / kBillion, virtual_ns % kBillion};
-  return 0;
+  static const auto real =
+      reinterpret_cast<int (*)(clockid_t, timespec*)>(dlsym(RTLD_NEXT, "clock_gettime"));
+  if (is_virtual && clock == CLOCK_MONOTONIC) {
+    now_ns += kReadingNs;
+    *time = {now_ns / kBillion, now_ns % kBillion};
+    return 0;
+  }
+  const int result = real(clock, time);
+  if (clock == CLOCK_MONOTONIC) now_ns = time->tv_sec * kBillion + time->tv_nsec;
+  return result;
 }
 
 int nanosleep(const timespec* duration, timespec* left) {
   static const auto real = reinterpret_cast<decltype(&nanosleep)>(dlsym(RTLD_NEXT, "nanosleep"));
-  if (virtual_ns == 0) return real(duration, left);
-  virtual_ns += duration->tv_sec * kBillion + duration->tv_nsec;
+  if (!is_virtual) return real(duration, left);
+  now_ns += duration->tv_sec * kBillion + duration->tv_nsec;
   return 0;
 }
 }

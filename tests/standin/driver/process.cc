@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -127,6 +129,21 @@ void Delay(const Rule& rule, int64_t bytes) {
   }
 }
 
+// A process that is traced cannot be waited for until its tracer lets go, even after SIGKILL. To
+// its parent that is just what a process stuck in the kernel looks like.
+[[noreturn]] void Stick() {
+  const pid_t victim = getpid();
+  const std::string flag = Folder() + "/stuck";
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  if (fork() == 0) {
+    const bool held = ptrace(PTRACE_SEIZE, victim, nullptr, nullptr) == 0;
+    close(creat((held ? flag : flag + "-refused").c_str(), 0600));
+    for (int i = 0; i < 6000 && access(flag.c_str(), F_OK) == 0; ++i) usleep(10'000);
+    _exit(0);
+  }
+  while (true) pause();
+}
+
 }  // namespace
 
 const Script& OwnScript() {
@@ -173,6 +190,7 @@ int Enter(const std::string& call, uint64_t bytes) {
       std::signal(SIGSEGV, SIG_DFL);
       std::raise(SIGSEGV);
     }
+    if (rule.action == "stick") Stick();
     while (rule.action == "hang") pause();
   }
   return 0;

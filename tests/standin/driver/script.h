@@ -11,7 +11,7 @@
 namespace standin {
 
 struct Rule {
-  // "delay", "error", "hang", "crash" or "wait".
+  // "delay", "error", "hang", "stick", "crash" or "wait".
   std::string action;
   std::string call;
   // Nanoseconds, or the error's code.
