@@ -21,12 +21,19 @@
 #include "server/jobs/lab.h"
 #include "server/jobs/services.h"
 #include "server/listener.h"
+#include "server/query/query_service.h"
 #include "server/rpc.h"
+#include "server/transfer/service.h"
 #include "server/validate.h"
 #include "server/workers.h"
 
 namespace allocwatch {
 namespace {
+
+query::OnlineCheck OnlineIn(Lab& lab) {
+  if (lab.local()) return {};
+  return [&lab](storage::Key host) { return !lab.agents().OfflineSince(host); };
+}
 
 class RunningServer final : public Server {
  public:
@@ -36,9 +43,12 @@ class RunningServer final : public Server {
         db_(std::move(db)),
         access_(*db_, clock, !owner.empty()),
         lab_(*db_, clock, owner),
+        queries_(*db_, clock, OnlineIn(lab_)),
         rpc_(access_) {
     services_.push_back(NewAgentService(lab_, rpc_));
     services_.push_back(NewJobService(lab_, rpc_));
+    services_.push_back(NewQueryService(queries_, rpc_));
+    services_.push_back(NewTransferService(*db_, clock, rpc_));
     services_.push_back(NewAdminService(lab_, rpc_, certificates));
   }
 
@@ -113,6 +123,7 @@ class RunningServer final : public Server {
   const std::unique_ptr<storage::Database> db_;
   const Access access_;
   Lab lab_;
+  const query::Queries queries_;
   RpcRunner rpc_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;

@@ -7,6 +7,7 @@
 #include "common/quoted.h"
 #include "common/state.h"
 #include "common/status.h"
+#include "server/query/index.h"
 #include "server/validate.h"
 #include "storage/jobs.h"
 #include "storage/runs.h"
@@ -105,7 +106,8 @@ absl::Status EndRun(Connection& db, Key key, const v1::RunEnd& end) {
   run.set_disturbed(run.disturbed() || end.disturbed());
   run.mutable_notes()->MergeFrom(end.notes());
   RETURN_IF_ERROR(ValidateRun(run));
-  return storage::UpdateRun(db, key, run);
+  RETURN_IF_ERROR(storage::UpdateRun(db, key, run));
+  return query::IndexRun(db, key);
 }
 
 absl::StatusOr<Key> StoreRunEnd(Connection& db, Key host, const v1::RunEnd& end) {
