@@ -18,7 +18,7 @@ namespace allocwatch {
 namespace {
 
 // Two of them fit one request to a server.
-constexpr size_t kMaxFileSelectionBytes = size_t{3} << 20;
+constexpr size_t kMaxFileSelectionBytes = 2'000'000;
 
 // What a number with neither "%" nor "x" means.
 enum class BareNumber { kFractionOrPercent, kRatio };

@@ -232,6 +232,7 @@ Pairing CompareCards(Reader& reader, const Cards& a, const Cards& b,
 
   *pairing.result.mutable_comparison() = Compare(cards, options.judge);
   *pairing.result.mutable_attribution() = Attribute(reader, chosen, paired);
+  pairing.result.set_same_model(a[0]->model == b[0]->model);
   ListHostsOf(pairing.a_runs, *pairing.result.mutable_a_hosts());
   ListHostsOf(pairing.b_runs, *pairing.result.mutable_b_hosts());
   reader.Forget();

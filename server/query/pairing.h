@@ -46,8 +46,9 @@ struct Pairing {
   std::vector<std::pair<std::string, std::string>> crossed_series;
 };
 
-// Where any card has both sides, each such card is set against itself by its runs nearest the
-// switch. Otherwise the latest runs of A's cards are set against the latest of B's.
+// Neither side may be empty. Where any card has both sides, each such card is set against itself by
+// its runs nearest the switch. Otherwise the latest runs of A's cards are set against the latest of
+// B's.
 Pairing CompareCards(Reader& reader, const Cards& a, const Cards& b, const PairingOptions& options);
 
 }  // namespace allocwatch::query

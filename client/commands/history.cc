@@ -1,0 +1,54 @@
+#include "allocwatch/v1/query_service.grpc.pb.h"
+#include "client/call.h"
+#include "client/command.h"
+#include "client/question.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "nlohmann/json.hpp"
+#include "report/plots.h"
+
+namespace allocwatch {
+namespace {
+
+struct HistoryOptions {
+  std::vector<std::string> by;
+  SensitivityFlags sensitivity;
+  QuestionFlags question;
+
+  void Declare(Flags& flags) {
+    flags.List("by", &by, "FACT[,FACT]",
+               "One fact or two to group by, such as kernel or gpu,driver (default driver)");
+    sensitivity.Declare(flags);
+    question.Declare(flags);
+  }
+};
+
+absl::StatusOr<Exit> RunHistory(const HistoryOptions& options) {
+  const QuestionFlags& question = options.question;
+  v1::GetHistoryRequest request;
+  for (const std::string& facts : options.by) request.add_by(Printable(facts));
+  if (options.by.empty()) request.add_by("driver");
+  *request.mutable_filter() = question.filter.ToFilter();
+  *request.mutable_sensitivity() = options.sensitivity.ToSensitivity();
+  ASSIGN_OR_RETURN(const Connection connection, Connect(question.store));
+  ASSIGN_OR_RETURN(const v1::GetHistoryResponse answer,
+                   Call(connection, &v1::QueryService::Stub::GetHistory, request));
+
+  RETURN_IF_ERROR(question.Plot([&] { return PlotSvg(answer); }));
+  RETURN_IF_ERROR(question.Print(connection, HistoryDocument(answer, question.detail()),
+                                 [&] { return HistoryJson(answer); }));
+  return Exit::kDone;
+}
+
+const Registration kHistoryCommand(
+    {.name = "history",
+     .summary = "Show how times went across drivers, kernels or any other fact",
+     .description = "Versions come in ascending order, and each step from one to the next has a "
+                    "verdict per GPU model.",
+     .examples = {"allocwatch history --by driver --driver '>=550'",
+                  "allocwatch history --by gpu,driver --probe pinned"},
+     .group = CommandGroup::kAsk},
+    RunHistory);
+
+}  // namespace
+}  // namespace allocwatch

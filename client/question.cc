@@ -1,0 +1,34 @@
+#include "client/question.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "common/files.h"
+#include "nlohmann/json.hpp"
+
+namespace allocwatch {
+
+void QuestionFlags::Declare(Flags& flags) {
+  filter.Declare(flags);
+  flags.Switch("full", &full, "Show everything, and not only what fits a screen");
+  const auto svg_file = [](const std::string& path) -> absl::StatusOr<std::string> {
+    if (absl::EndsWithIgnoreCase(path, ".svg")) return path;
+    return absl::InvalidArgumentError("plots are SVG, so name a file that ends in .svg");
+  };
+  flags.Parsed("plot", &plot, svg_file, "FILE", "Also draw the answer in this SVG file");
+  output.Declare(flags);
+  store.Declare(flags);
+}
+
+absl::Status QuestionFlags::Plot(absl::FunctionRef<std::string()> svg) const {
+  if (plot.empty()) return absl::OkStatus();
+  return WriteFileAtomically(plot, svg(), 0644);
+}
+
+absl::Status QuestionFlags::Print(const Connection& connection, Document document,
+                                  absl::FunctionRef<Json()> json) const {
+  return PrintAnswer(output, connection.description(), std::move(document),
+                     output.json() ? json() : Json());
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,193 @@
+// The events of a lab, a sentence each.
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "common/proto_time.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "report/answers/answers.h"
+#include "report/answers/json_parts.h"
+#include "report/answers/phrases.h"
+#include "report/words.h"
+
+namespace allocwatch {
+namespace answers {
+namespace {
+
+constexpr int kMostEvents = 12;
+
+std::string EventKindName(const v1::ChangeEvent& event) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::CardChange::Kind_Name(event.kind()), "KIND_"));
+}
+
+std::string EventCause(const v1::ChangeEvent& event) {
+  const v1::Attribution& attribution = event.attribution();
+  if (attribution.groups_size() == 1 && attribution.groups(0) == "boot") {
+    return absl::StrCat(event.hosts_size() > 1 ? "all" : "it",
+                        " had rebooted; nothing else differs");
+  }
+  const std::string cause = CausePhrase(attribution);
+  return cause.empty() ? "no known fact changed" : cause;
+}
+
+std::string TimingClause(const v1::ChangeEvent& event, const std::string& date) {
+  const char* verb = event.verdict() == v1::VERDICT_FAILING  ? "began failing"
+                     : event.verdict() == v1::VERDICT_SLOWER ? "slowed"
+                                                             : "got faster";
+  const v1::SizeRange* range = WorstRange(event.ranges());
+  return absl::StrCat(verb, " on ", date, range == nullptr ? "" : ": " + RangePhrase(*range));
+}
+
+std::string ChangeDetails(const v1::Change& change) {
+  const v1::ChangeEvent& event = change.event();
+  std::string text = absl::StrCat("Between ", FormatMinute(event.before_time()), " and ",
+                                  FormatMinute(event.time()), " UTC.");
+  if (event.kind() != v1::CardChange::KIND_TIMING) return text;
+  if (event.ranges_size() > 1)
+    absl::StrAppend(&text, " ", Count(event.ranges_size() - 1, "more range"), " changed.");
+  if (event.single_measurement()) text += " It rests on a single measurement.";
+  if (!event.confirmed()) text += " Unconfirmed: one run shows it so far.";
+  if (!change.has_acknowledgement()) return absl::StrCat(text, " Id ", change.id(), ".");
+  const v1::Acknowledgement& accepted = change.acknowledgement();
+  return absl::StrCat(text, " Accepted", accepted.by().empty() ? "" : " by ", accepted.by(), " on ",
+                      FormatDate(FromProto(accepted.time())), ": ", accepted.note());
+}
+
+std::string ChangesHeadline(const v1::ListChangesResponse& answer) {
+  if (answer.changes().empty()) return "No change was found.";
+  const auto open =
+      std::count_if(answer.changes().begin(), answer.changes().end(), [](const v1::Change& change) {
+        return change.event().verdict() >= v1::VERDICT_SLOWER && !change.has_acknowledgement();
+      });
+  return absl::StrCat(Count(answer.changes_size(), "change"), "; ",
+                      open == 0 ? "none is" : Count(open, "is", "are"),
+                      " for the worse and not yet accepted.");
+}
+
+Table ChangeData(const v1::ListChangesResponse& answer) {
+  Table data = DataTable({"id", "time", "before_time", "hosts", "kind", "verdict", "confirmed",
+                          "differences", "summary", "note"});
+  for (const v1::Change& change : answer.changes()) {
+    const v1::ChangeEvent& event = change.event();
+    const std::string differences = absl::StrJoin(
+        event.attribution().differences(), "; ",
+        [](std::string* out, const v1::FactDifference& difference) {
+          absl::StrAppend(out, difference.fact(), ": ", difference.a(), " -> ", difference.b());
+        });
+    data.rows.push_back({change.id(), FormatRfc3339(FromProto(event.time())),
+                         FormatRfc3339(FromProto(event.before_time())),
+                         absl::StrJoin(event.hosts(), " "), EventKindName(event),
+                         VerdictName(event.verdict()), event.confirmed() ? "true" : "false",
+                         differences, EventSentence(event), change.acknowledgement().note()});
+  }
+  return data;
+}
+
+Json ChangeJson(const v1::Change& change) {
+  Json json = {{"id", change.id()}, {"acknowledged", nullptr}};
+  if (change.has_acknowledgement()) {
+    const v1::Acknowledgement& accepted = change.acknowledgement();
+    json["acknowledged"] = {{"note", accepted.note()},
+                            {"by", TextOrNull(accepted.by())},
+                            {"time", TimeJson(accepted.time())}};
+  }
+  json.update(EventJson(change.event()));
+  return json;
+}
+
+}  // namespace
+}  // namespace answers
+
+std::string EventSentence(const v1::ChangeEvent& event) {
+  const std::string hosts =
+      event.cards_size() == 1 ? answers::CardName(event.cards(0).host(), event.cards(0))
+                              : answers::HostsPhrase({event.hosts().begin(), event.hosts().end()});
+  const std::string date(absl::StripLeadingAsciiWhitespace(
+      absl::FormatTime("%e %B %Y", FromProto(event.time()), absl::UTCTimeZone())));
+  const std::string cause = answers::EventCause(event);
+  switch (event.kind()) {
+    case v1::CardChange::KIND_CARD_REPLACED:
+      return absl::StrCat(hosts, " had a card replaced on ", date,
+                          ", with no change of times found; ", cause, ".");
+    case v1::CardChange::KIND_FACTS:
+      return absl::StrCat(hosts, " changed on ", date, " with no effect found; ", cause, ".");
+    case v1::CardChange::KIND_METHOD_RESET: {
+      std::vector<std::string> series;
+      for (const v1::MethodChange& method : event.cards(0).method_changes())
+        series.push_back(method.series());
+      return absl::StrCat(hosts, " began measuring ", answers::JoinWithAnd(series),
+                          " by a new method on ", date, ", which resets the baseline.");
+    }
+    default:
+      return absl::StrCat(hosts, " ", answers::TimingClause(event, date), "; ", cause, ".");
+  }
+}
+
+Json EventJson(const v1::ChangeEvent& event) {
+  Json json = {{"hosts", answers::NamesJson(event.hosts())},
+               {"time", answers::TimeJson(event.time())},
+               {"before_time", answers::TimeJson(event.before_time())},
+               {"verdict", answers::VerdictJson(event.verdict())},
+               {"kind", answers::EventKindName(event)},
+               {"summary", EventSentence(event)},
+               {"confirmed", event.confirmed()},
+               {"single_measurement", event.single_measurement()}};
+  answers::AddAttribution(event.attribution(), json);
+  json["ranges"] = answers::ArrayJson(event.ranges(), answers::RangeJson);
+  json["gpus"] = answers::ArrayJson(event.cards(), [](const v1::CardChange& card) {
+    return Json{{"host", card.host()},
+                {"gpu", TextOrNull(card.gpu())},
+                {"gpu_index", answers::NumberJson(OPTIONAL_FIELD(card, gpu_index))},
+                {"before_run", card.before_run_id()},
+                {"run", card.after_run_id()},
+                {"time", answers::TimeJson(card.time())}};
+  });
+  return json;
+}
+
+Document ChangesDocument(const v1::ListChangesResponse& answer, Detail detail) {
+  Document document{.data = answers::ChangeData(answer)};
+  const int hidden =
+      detail == Detail::kFull ? 0 : std::max(0, answer.changes_size() - answers::kMostEvents);
+  document.Say(absl::StrCat(answers::ChangesHeadline(answer),
+                            hidden > 0 ? absl::StrCat(" These are the latest ",
+                                                      answers::kMostEvents, "; --full shows all.")
+                                       : ""));
+  for (int i = hidden; i < answer.changes_size(); ++i) {
+    const v1::Change& change = answer.changes(i);
+    const v1::ChangeEvent& event = change.event();
+    document.Add(Heading{
+        absl::StrCat(FormatDate(FromProto(event.time())), ": ",
+                     event.kind() == v1::CardChange::KIND_TIMING
+                         ? VerdictName(event.verdict())
+                         : absl::StrReplaceAll(answers::EventKindName(event), {{"_", " "}}))});
+    document.Say(EventSentence(event),
+                 change.has_acknowledgement() ? Tone::kPlain : VerdictTone(event.verdict()));
+    if (detail == Detail::kFull && event.ranges_size() > 1) {
+      Table table{.columns = {{"What"}, {"Sizes"}, {"Change"}}};
+      for (const v1::SizeRange& range : event.ranges()) {
+        table.rows.push_back({absl::StrCat(range.series(), " ", range.phase()),
+                              answers::SizesPhrase(range),
+                              {answers::EffectPhrase(range), VerdictTone(range.verdict())}});
+      }
+      document.Add(std::move(table));
+    }
+    document.Say(answers::ChangeDetails(change), Tone::kMuted);
+  }
+  answers::AppendCoverage(answer.coverage(), document);
+  return document;
+}
+
+Json ChangesJson(const v1::ListChangesResponse& answer) {
+  Json json = {{"coverage", answers::CoverageJson(answer.coverage())}};
+  json["changes"] = answers::ArrayJson(answer.changes(), answers::ChangeJson);
+  return json;
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,274 @@
+// B against A: a sentence, then the sizes that changed, then the facts that differ.
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "common/series.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "report/answers/answers.h"
+#include "report/answers/json_parts.h"
+#include "report/answers/phrases.h"
+#include "report/words.h"
+
+namespace allocwatch {
+namespace answers {
+namespace {
+
+constexpr size_t kMostRanges = 10;
+constexpr size_t kMostRemarks = 3;
+
+std::string Remedy(const v1::Comparison& comparison, v1::Doubt doubt) {
+  switch (doubt) {
+    case v1::DOUBT_SINGLE_MEASUREMENT:
+      return "measuring both sides with several processes would settle it";
+    case v1::DOUBT_DRIFT:
+      return "an unchanged host can drift this far, so more runs of each side would settle it";
+    case v1::DOUBT_HOSTS_DISAGREE:
+      return "the cards disagree, so compare those that changed on their own";
+    default:
+      if (comparison.processes_needed() == 0) return "more processes or runs would settle it";
+      return absl::StrCat("running each side with --processes ", comparison.processes_needed(),
+                          " would settle it");
+  }
+}
+
+std::string CompareHeadline(const v1::CompareResponse& answer) {
+  if (answer.models().empty()) {
+    return absl::StrCat("Inconclusive: there is nothing to compare between ", answer.a(), " and ",
+                        answer.b(), answer.unmatched().empty() ? "" : ", as ", answer.unmatched(),
+                        ".");
+  }
+  const v1::ModelComparison& worst = answer.models(0);
+  const std::string on = answer.models_size() > 1 ? " on " + worst.gpu() : "";
+  const v1::SizeRange* range = WorstRange(worst.comparison().ranges());
+  if (answer.verdict() == v1::VERDICT_SAME || range == nullptr) {
+    double unseen = 0;
+    for (const v1::ModelComparison& model : answer.models())
+      unseen = std::max(unseen, model.comparison().unseen_ratio());
+    return absl::StrCat(
+        answer.b(), " is the same as ", answer.a(), ": no change was found",
+        unseen > 0 ? ", though one of up to " + FormatRatio(unseen) + " could have gone unseen"
+                   : "",
+        ".");
+  }
+  if (answer.verdict() == v1::VERDICT_INCONCLUSIVE) {
+    return absl::StrCat(answer.b(), " against ", answer.a(), " is inconclusive", on, ": ",
+                        Remedy(worst.comparison(), range->extreme().doubt()), ".");
+  }
+  const char* relation =
+      answer.verdict() == v1::VERDICT_FAILING ? " where it worked with " : " than ";
+  return absl::StrCat(answer.b(), " is ", VerdictName(answer.verdict()), relation, answer.a(), on,
+                      ": ", RangePhrase(*range), ".");
+}
+
+void AppendRanges(const v1::Comparison& comparison, Detail detail, Document& document) {
+  std::vector<const v1::SizeRange*> shown = WorstFirst(comparison.ranges());
+  size_t hidden = 0;
+  if (detail == Detail::kBrief) {
+    std::erase_if(shown,
+                  [](const v1::SizeRange* range) { return range->verdict() == v1::VERDICT_SAME; });
+    hidden = shown.size() - std::min(shown.size(), kMostRanges);
+    shown.resize(shown.size() - hidden);
+  }
+  Table table{
+      .columns = {{"What"}, {"Sizes"}, {"Verdict"}, {"B over A"}, {"A", true, 1}, {"B", true, 1}}};
+  for (const v1::SizeRange& range : comparison.ranges()) {
+    if (!absl::c_linear_search(shown, &range)) continue;
+    const v1::CellComparison& extreme = range.extreme();
+    std::string ratio = EffectPhrase(range);
+    if (range.has_min_ratio()) {
+      const std::string low = FormatRatio(range.min_ratio());
+      const std::string high = FormatRatio(range.max_ratio());
+      ratio = low == high ? low : absl::StrCat(low, " to ", high);
+    }
+    table.rows.push_back({absl::StrCat(range.series(), " ", range.phase()),
+                          std::string(absl::StripPrefix(SizesPhrase(range), "at ")),
+                          {VerdictName(range.verdict()) + (extreme.tail() ? " tail" : ""),
+                           VerdictTone(range.verdict())},
+                          ratio,
+                          extreme.has_a_ns() ? FormatNanoseconds(extreme.a_ns()) : "",
+                          extreme.has_b_ns() ? FormatNanoseconds(extreme.b_ns()) : ""});
+  }
+  if (!table.rows.empty()) document.Add(std::move(table));
+  if (hidden > 0) {
+    document.Say(absl::StrCat("And ", Count(static_cast<int64_t>(hidden), "lesser range"),
+                              "; --full shows all."),
+                 Tone::kMuted);
+  }
+}
+
+// How the sides were matched, and what limits the verdict.
+std::string Basis(const v1::ModelComparison& model, bool lead_gave_remedy) {
+  const v1::Comparison& comparison = model.comparison();
+  std::string basis;
+  if (comparison.paired()) {
+    if (model.a_hosts_size() > 1) {
+      basis = absl::StrCat("Each of ", model.a_hosts_size(),
+                           " hosts is paired with itself, by its runs nearest the switch. ");
+    } else {
+      basis = absl::StrCat(model.a_hosts(0), " is paired with itself. ");
+    }
+  } else if (model.a_hosts_size() > 1 || model.b_hosts_size() > 1 ||
+             model.a_hosts(0) != model.b_hosts(0)) {
+    basis = absl::StrCat("No host has both sides, so ",
+                         HostsPhrase({model.b_hosts().begin(), model.b_hosts().end()}),
+                         model.b_hosts_size() > 1 ? " are" : " is", " set against ",
+                         HostsPhrase({model.a_hosts().begin(), model.a_hosts().end()}),
+                         model.same_model() ? ", matched by GPU model. " : ". ");
+  }
+  if (comparison.single_measurement())
+    basis += "This rests on a single measurement, with no interval. ";
+  uint32_t same = 0;
+  uint32_t open = 0;
+  v1::Doubt doubt = v1::DOUBT_UNSPECIFIED;
+  for (const v1::SizeRange* range : WorstFirst(comparison.ranges())) {
+    if (range->verdict() == v1::VERDICT_SAME) same += range->size_count();
+    if (range->verdict() != v1::VERDICT_INCONCLUSIVE) continue;
+    if (open == 0) doubt = range->extreme().doubt();
+    open += range->size_count();
+  }
+  if (same > 0)
+    absl::StrAppend(&basis, same, " of ", Count(comparison.cell_count(), "cell"),
+                    " did not change. ");
+  if (open > 0 && !lead_gave_remedy) {
+    absl::StrAppend(&basis, Count(open, "cell is", "cells are"), " undecided; ",
+                    Remedy(comparison, doubt), ". ");
+  }
+  return std::string(absl::StripTrailingAsciiWhitespace(basis));
+}
+
+void AppendRemarks(const v1::Comparison& comparison, Detail detail, Document& document) {
+  const size_t limit = detail == Detail::kFull ? SIZE_MAX : kMostRemarks;
+  size_t count = 0;
+  for (const v1::ShapeChange& change : comparison.shape_changes()) {
+    if (++count > limit) break;
+    const bool to_linear = change.b().kind() == v1::CurveShape::KIND_LINEAR;
+    document.Say(absl::StrCat(change.b().series(), " ", change.b().phase(), " went from ",
+                              to_linear ? "flat to linear" : "linear to flat", ": it was ",
+                              ShapePhrase(change.a()), ", and is ", ShapePhrase(change.b()), "."));
+  }
+  count = 0;
+  for (const v1::Dissent& dissent : comparison.dissents()) {
+    const v1::SizeRange* range = WorstRange(dissent.ranges());
+    if (range == nullptr) continue;
+    if (++count > limit) {
+      document.Say(absl::StrCat("In all, ", comparison.dissents_size(),
+                                " cards stand apart; --full names them."));
+      break;
+    }
+    document.Say(absl::StrCat(dissent.card(), " stands apart: ", RangePhrase(*range), "."),
+                 VerdictTone(dissent.verdict()));
+  }
+}
+
+void AppendDifferences(const v1::Attribution& attribution, Document& document) {
+  if (attribution.differences().empty()) {
+    document.Say("No known fact differs.");
+    return;
+  }
+  Table table{.columns = {{"Fact"}, {"A"}, {"B"}}};
+  for (const v1::FactDifference& difference : attribution.differences()) {
+    table.rows.push_back({difference.fact(), difference.a(), difference.b()});
+  }
+  document.Add(std::move(table));
+  document.Say(absl::StrCat(attribution.confounded() ? "The cause is " : "Of the known facts, ",
+                            CausePhrase(attribution), "."),
+               attribution.confounded() ? Tone::kCaution : Tone::kPlain);
+}
+
+Json ComparedCellJson(const std::string& gpu, const v1::CellComparison& cell) {
+  Json json = CellKeysJson(cell.series(), cell.phase(), cell.size_bytes());
+  json["gpu"] = TextOrNull(gpu);
+  json["ratio"] = NumberJson(Rounded(OPTIONAL_FIELD(cell, ratio)));
+  json["verdict"] = VerdictJson(cell.verdict());
+  json["ratio_low"] = NumberJson(Rounded(OPTIONAL_FIELD(cell, ratio_low)));
+  json["ratio_high"] = NumberJson(Rounded(OPTIONAL_FIELD(cell, ratio_high)));
+  json["a_ns"] = NumberJson(Rounded(OPTIONAL_FIELD(cell, a_ns)));
+  json["b_ns"] = NumberJson(Rounded(OPTIONAL_FIELD(cell, b_ns)));
+  json["unseen_ratio"] = NumberJson(Rounded(OPTIONAL_FIELD(cell, unseen_ratio)));
+  json["single_measurement"] = cell.single_measurement();
+  json["tail"] = cell.tail();
+  json["doubt"] =
+      cell.doubt() == v1::DOUBT_UNSPECIFIED
+          ? Json()
+          : Json(absl::AsciiStrToLower(absl::StripPrefix(v1::Doubt_Name(cell.doubt()), "DOUBT_")));
+  json["failure"] = TextOrNull(cell.failure());
+  return json;
+}
+
+Table ComparedCellData(const v1::CompareResponse& answer) {
+  Table data =
+      DataTable({"gpu", "series", "probe", "phase", "bytes", "ratio", "verdict", "ratio_low",
+                 "ratio_high", "a_ns", "b_ns", "single_measurement", "tail", "failure"});
+  for (const v1::ModelComparison& model : answer.models()) {
+    for (const v1::CellComparison& cell : model.comparison().cells()) {
+      data.rows.push_back(
+          {model.gpu(), cell.series(), std::string(ProbeOfSeries(cell.series())), cell.phase(),
+           absl::StrCat(cell.size_bytes()), ExactNumber(Rounded(OPTIONAL_FIELD(cell, ratio))),
+           VerdictName(cell.verdict()), ExactNumber(Rounded(OPTIONAL_FIELD(cell, ratio_low))),
+           ExactNumber(Rounded(OPTIONAL_FIELD(cell, ratio_high))),
+           ExactNumber(Rounded(OPTIONAL_FIELD(cell, a_ns))),
+           ExactNumber(Rounded(OPTIONAL_FIELD(cell, b_ns))),
+           cell.single_measurement() ? "true" : "false", cell.tail() ? "true" : "false",
+           cell.failure()});
+    }
+  }
+  return data;
+}
+
+}  // namespace
+}  // namespace answers
+
+Document CompareDocument(const v1::CompareResponse& answer, Detail detail) {
+  Document document{.data = answers::ComparedCellData(answer)};
+  document.Say(answers::CompareHeadline(answer), VerdictTone(answer.verdict()));
+  for (const v1::ModelComparison& model : answer.models()) {
+    const v1::Comparison& comparison = model.comparison();
+    if (answer.models_size() > 1) {
+      document.Add(Heading{absl::StrCat(model.gpu().empty() ? "No known GPU" : model.gpu(), ": ",
+                                        VerdictName(comparison.verdict()))});
+    }
+    answers::AppendRanges(comparison, detail, document);
+    answers::AppendRemarks(comparison, detail, document);
+    std::string basis = answers::Basis(
+        model, &model == &answer.models(0) && answer.verdict() == v1::VERDICT_INCONCLUSIVE);
+    if (!basis.empty()) document.Say(std::move(basis));
+  }
+  if (!answer.models().empty()) answers::AppendDifferences(answer.attribution(), document);
+  answers::AppendCoverage(answer.coverage(), document);
+  return document;
+}
+
+Json CompareJson(const v1::CompareResponse& answer) {
+  Json json = {{"verdict",
+                VerdictName(answer.models().empty() ? v1::VERDICT_INCONCLUSIVE : answer.verdict())},
+               {"summary", answers::CompareHeadline(answer)},
+               {"a", answer.a()},
+               {"b", answer.b()},
+               {"single_measurement",
+                !answer.models().empty() && answer.models(0).comparison().single_measurement()}};
+  answers::AddAttribution(answer.attribution(), json);
+  json["models"] = answers::ArrayJson(answer.models(), [](const v1::ModelComparison& model) {
+    Json entry = answers::ModelComparisonJson(model);
+    entry["a_runs"] = answers::NamesJson(model.a_run_ids());
+    entry["b_runs"] = answers::NamesJson(model.b_run_ids());
+    return entry;
+  });
+  json["one_sided_gpus"] = answers::ArrayJson(answer.one_sided_gpus(), TextOrNull);
+  json["incomplete_hosts"] = answers::NamesJson(answer.incomplete_hosts());
+  json["coverage"] = answers::CoverageJson(answer.coverage());
+  Json& cells = json["cells"] = Json::array();
+  for (const v1::ModelComparison& model : answer.models()) {
+    for (const v1::CellComparison& cell : model.comparison().cells()) {
+      cells.push_back(answers::ComparedCellJson(model.gpu(), cell));
+    }
+  }
+  return json;
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,262 @@
+// Groups of runs in order, with each step's verdict.
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/series.h"
+#include "common/sizes.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "report/answers/answers.h"
+#include "report/answers/json_parts.h"
+#include "report/answers/phrases.h"
+#include "report/words.h"
+
+namespace allocwatch {
+namespace answers {
+namespace {
+
+constexpr size_t kMostSteps = 6;
+
+struct PlacedStep {
+  const v1::HistoryGroup* group;
+  const v1::HistoryStep* step;
+  const v1::SizeRange* range;
+};
+
+// Those that found a change, worst first.
+std::vector<PlacedStep> ChangedSteps(const v1::GetHistoryResponse& answer) {
+  std::vector<PlacedStep> steps;
+  for (const v1::HistoryGroup& group : answer.groups()) {
+    for (const v1::HistoryStep& step : group.steps()) {
+      const v1::SizeRange* range = WorstRange(step.change().comparison().ranges());
+      if (range != nullptr && range->verdict() > v1::VERDICT_INCONCLUSIVE)
+        steps.push_back({&group, &step, range});
+    }
+  }
+  std::stable_sort(steps.begin(), steps.end(), [](const PlacedStep& a, const PlacedStep& b) {
+    return std::pair(a.range->verdict(), a.range->extreme().ratio()) >
+           std::pair(b.range->verdict(), b.range->extreme().ratio());
+  });
+  return steps;
+}
+
+std::string StepSentence(const v1::GetHistoryResponse& answer, const PlacedStep& placed) {
+  const v1::HistoryStep& step = *placed.step;
+  const v1::ModelComparison& change = step.change();
+  std::string to;
+  std::string held;
+  for (int i = 0; i < answer.by_size(); ++i) {
+    const std::string& value = placed.group->values(i);
+    if (answer.by(i) == step.fact()) {
+      to = value;
+    } else if (answer.by(i) != "gpu" && !value.empty()) {
+      held = absl::StrCat(" with ", answer.by(i), " ", value);
+    }
+  }
+  return absl::StrCat(
+      "From ", step.fact(), " ", step.from_value(), " to ", to, change.gpu().empty() ? "" : " on ",
+      change.gpu(), held, ", ", RangePhrase(*placed.range),
+      change.comparison().single_measurement() ? ", by a single measurement" : "",
+      change.comparison().paired() ? "" : " (across different hosts)",
+      change.attribution().confounded() ? "; " + CausePhrase(change.attribution()) : "", ".");
+}
+
+std::string PairEffectSentence(const v1::HistoryPairEffect& pair) {
+  const v1::SizeRange* range = WorstRange(pair.effect().ranges());
+  return absl::StrCat(
+      "An effect belongs to the pair of ",
+      pair.other_fact() == "gpu" ? "" : pair.other_fact() + " ", pair.effect().value(), " and ",
+      pair.fact(), " ", pair.to_value(), ": ", range == nullptr ? "it shows" : RangePhrase(*range),
+      " there, and not on ",
+      JoinWithAnd({pair.effect().unaffected().begin(), pair.effect().unaffected().end()}), ".");
+}
+
+std::string HistoryHeadline(const v1::GetHistoryResponse& answer,
+                            const std::vector<PlacedStep>& changed) {
+  if (!changed.empty()) return StepSentence(answer, changed[0]);
+  if (answer.groups().empty()) return "There are no runs to group.";
+  int64_t steps = 0;
+  int64_t open = 0;
+  for (const v1::HistoryGroup& group : answer.groups()) {
+    for (const v1::HistoryStep& step : group.steps()) {
+      ++steps;
+      if (step.change().comparison().verdict() != v1::VERDICT_SAME) ++open;
+    }
+  }
+  if (steps == 0) {
+    return absl::StrCat(Count(answer.groups_size(), "group"), " by ",
+                        absl::StrJoin(answer.by(), " and "),
+                        ", with no step to judge within a GPU model.");
+  }
+  return absl::StrCat("No change was found in ", Count(steps, "step"), " by ",
+                      absl::StrJoin(answer.by(), " and "),
+                      open > 0 ? "; " + Count(open, "is", "are") + " inconclusive" : "", ".");
+}
+
+// The cell that the table follows: the one that changed most, or else a large one's whole cycle.
+v1::CellComparison FollowedCell(const v1::GetHistoryResponse& answer,
+                                const std::vector<PlacedStep>& changed) {
+  if (!changed.empty() && changed[0].range->extreme().has_ratio())
+    return changed[0].range->extreme();
+  v1::CellComparison cell;
+  for (const v1::HistoryGroup& group : answer.groups()) {
+    for (const v1::Curve& curve : group.curves()) {
+      if (!cell.series().empty() && (curve.series() != cell.series() || curve.phase() != "cycle"))
+        continue;
+      cell.set_series(curve.series());
+      cell.set_phase(curve.phase());
+      cell.set_size_bytes(curve.cells().rbegin()->size_bytes());
+    }
+  }
+  return cell;
+}
+
+std::string FollowedTime(const v1::HistoryGroup& group, const std::string& gpu,
+                         const v1::CellComparison& followed) {
+  for (const v1::Curve& curve : group.curves()) {
+    if (curve.gpu() != gpu || curve.series() != followed.series() ||
+        curve.phase() != followed.phase())
+      continue;
+    for (const v1::Cell& cell : curve.cells()) {
+      if (cell.size_bytes() != followed.size_bytes()) continue;
+      return FormatNanoseconds(cell.has_median_ns() ? cell.median_ns() : cell.typical_ns());
+    }
+  }
+  return "";
+}
+
+Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison& followed) {
+  Table table{.title = absl::StrCat(
+                  "Time of ", followed.series(), " ", followed.phase(),
+                  followed.size_bytes() == 0 ? "" : " at " + FormatSize(followed.size_bytes()),
+                  ", and each step's verdict over all cells")};
+  bool by_gpu = false;
+  for (const std::string& fact : answer.by()) {
+    table.columns.push_back({fact == "gpu" ? "GPU" : AsSentence(fact).substr(0, fact.size())});
+    by_gpu = by_gpu || fact == "gpu";
+  }
+  table.columns.insert(table.columns.end(), {{"Runs", true}, {"Hosts", true, 1}});
+  if (!by_gpu) table.columns.push_back({"GPU"});
+  table.columns.insert(table.columns.end(), {{"Time", true}, {"Step"}});
+
+  for (const v1::HistoryGroup& group : answer.groups()) {
+    std::map<std::string, v1::Verdict> models;
+    for (const v1::Curve& curve : group.curves()) models[curve.gpu()];
+    for (const v1::HistoryStep& step : group.steps()) {
+      v1::Verdict& verdict = models[step.change().gpu()];
+      verdict = std::max(verdict, step.change().comparison().verdict());
+    }
+    if (models.empty()) models[""];
+    std::vector<TableCell> lead;
+    for (const std::string& value : group.values())
+      lead.emplace_back(value.empty() ? "unknown" : value);
+    lead.emplace_back(absl::StrCat(group.run_count()));
+    lead.emplace_back(absl::StrCat(group.host_count()));
+    for (const auto& [gpu, verdict] : models) {
+      std::vector<TableCell>& row =
+          table.rows.emplace_back(std::exchange(lead, std::vector<TableCell>(lead.size())));
+      if (!by_gpu) row.emplace_back(gpu);
+      row.emplace_back(FollowedTime(group, gpu, followed));
+      row.emplace_back(VerdictName(verdict), VerdictTone(verdict));
+    }
+  }
+  return table;
+}
+
+Table HistoryData(const v1::GetHistoryResponse& answer) {
+  std::vector<std::string> keys;
+  for (const std::string& fact : answer.by()) {
+    if (fact != "gpu") keys.push_back(fact);
+  }
+  keys.insert(keys.end(), {"gpu", "run_count", "step_verdict", "series", "probe", "phase", "bytes",
+                           "median_ns", "mean_ns"});
+  Table data = DataTable(keys);
+  for (const v1::HistoryGroup& group : answer.groups()) {
+    for (const v1::Curve& curve : group.curves()) {
+      v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
+      for (const v1::HistoryStep& step : group.steps()) {
+        if (step.change().gpu() == curve.gpu())
+          verdict = std::max(verdict, step.change().comparison().verdict());
+      }
+      for (const v1::Cell& cell : curve.cells()) {
+        std::vector<TableCell>& row = data.rows.emplace_back();
+        for (int i = 0; i < answer.by_size(); ++i) {
+          if (answer.by(i) != "gpu") row.emplace_back(group.values(i));
+        }
+        row.insert(row.end(),
+                   {curve.gpu(), absl::StrCat(group.run_count()), VerdictName(verdict),
+                    curve.series(), std::string(ProbeOfSeries(curve.series())), curve.phase(),
+                    absl::StrCat(cell.size_bytes()), ExactNumber(OPTIONAL_FIELD(cell, median_ns)),
+                    ExactNumber(OPTIONAL_FIELD(cell, mean_ns))});
+      }
+    }
+  }
+  return data;
+}
+
+Json GroupJson(const v1::GetHistoryResponse& answer, const v1::HistoryGroup& group) {
+  Json key = Json::object();
+  for (int i = 0; i < answer.by_size(); ++i) key[answer.by(i)] = TextOrNull(group.values(i));
+  Json json = {{"key", std::move(key)},
+               {"run_count", group.run_count()},
+               {"imported_run_count", group.imported_run_count()},
+               {"host_count", group.host_count()},
+               {"first_time", TimeJson(group.first_time())},
+               {"last_time", TimeJson(group.last_time())},
+               {"verdict", VerdictJson(group.verdict())}};
+  json["steps"] = ArrayJson(group.steps(), [](const v1::HistoryStep& step) {
+    Json entry = {{"fact", step.fact()}, {"from", step.from_value()}};
+    entry.update(ModelComparisonJson(step.change()));
+    return entry;
+  });
+  AddCurves(group.curves(), json);
+  return json;
+}
+
+}  // namespace
+}  // namespace answers
+
+Document HistoryDocument(const v1::GetHistoryResponse& answer, Detail detail) {
+  const std::vector<answers::PlacedStep> changed = answers::ChangedSteps(answer);
+  Document document{.data = answers::HistoryData(answer)};
+  document.Say(answers::HistoryHeadline(answer, changed),
+               changed.empty() ? Tone::kPlain : VerdictTone(changed[0].range->verdict()));
+  if (!answer.groups().empty())
+    document.Add(answers::GroupTable(answer, answers::FollowedCell(answer, changed)));
+  const size_t shown =
+      detail == Detail::kFull ? changed.size() : std::min(changed.size(), answers::kMostSteps);
+  for (size_t i = 1; i < shown; ++i) document.Say(answers::StepSentence(answer, changed[i]));
+  if (shown < changed.size()) {
+    document.Say(
+        absl::StrCat("And ", changed.size() - shown, " more that changed; --full shows all."),
+        Tone::kMuted);
+  }
+  for (const v1::HistoryPairEffect& pair : answer.pair_effects())
+    document.Say(answers::PairEffectSentence(pair));
+  answers::AppendCoverage(answer.coverage(), document);
+  return document;
+}
+
+Json HistoryJson(const v1::GetHistoryResponse& answer) {
+  Json json = {{"by", answers::NamesJson(answer.by())},
+               {"summary", answers::HistoryHeadline(answer, answers::ChangedSteps(answer))},
+               {"coverage", answers::CoverageJson(answer.coverage())}};
+  json["pair_effects"] =
+      answers::ArrayJson(answer.pair_effects(), [](const v1::HistoryPairEffect& pair) {
+        return Json{
+            {"pair", {{pair.other_fact(), pair.effect().value()}, {pair.fact(), pair.to_value()}}},
+            {"from", pair.from_value()},
+            {"unaffected", answers::NamesJson(pair.effect().unaffected())},
+            {"ranges", answers::ArrayJson(pair.effect().ranges(), answers::RangeJson)}};
+      });
+  json["groups"] = answers::ArrayJson(answer.groups(), [&](const v1::HistoryGroup& group) {
+    return answers::GroupJson(answer, group);
+  });
+  return json;
+}
+
+}  // namespace allocwatch

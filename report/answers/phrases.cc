@@ -1,0 +1,163 @@
+#include "report/answers/phrases.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "common/host_list.h"
+#include "common/proto_time.h"
+#include "common/sizes.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "report/words.h"
+
+namespace allocwatch::answers {
+namespace {
+
+constexpr size_t kLongestHostList = 200;
+constexpr size_t kLongestFactValues = 60;
+
+std::string RatioSpan(double least, double greatest) {
+  const std::string low = FormatRatio(least);
+  const std::string high = FormatRatio(greatest);
+  return low == high ? low : absl::StrCat(low, " to ", high);
+}
+
+}  // namespace
+
+std::string JoinWithAnd(const std::vector<std::string>& words) {
+  if (words.size() < 2) return absl::StrJoin(words, "");
+  return absl::StrCat(absl::StrJoin(words.begin(), words.end() - 1, ", "), " and ", words.back());
+}
+
+std::string HostsPhrase(const std::vector<std::string>& hosts) {
+  if (hosts.size() == 1) return hosts[0];
+  const std::string list = CompressHostList(hosts);
+  return absl::StrCat(hosts.size(), " hosts",
+                      list.size() > kLongestHostList ? "" : " (" + list + ")");
+}
+
+std::string FormatMinute(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M", FromProto(time), absl::UTCTimeZone());
+}
+
+std::string SizesPhrase(const v1::SizeRange& range) {
+  if (range.last_bytes() == 0) return "";
+  const std::string first = FormatSize(range.first_bytes());
+  const std::string last = FormatSize(range.last_bytes());
+  if (range.first_bytes() == range.last_bytes()) return "at " + first;
+  if (range.from_smallest()) return range.to_largest() ? "at every size" : "up to " + last;
+  return absl::StrCat("from ", first, range.to_largest() ? " up" : " to " + last);
+}
+
+std::string EffectPhrase(const v1::SizeRange& range) {
+  const v1::CellComparison& extreme = range.extreme();
+  if (range.verdict() == v1::VERDICT_FAILING) return "fails: " + extreme.failure();
+  if (!range.has_min_ratio())
+    return extreme.failure().empty() ? VerdictName(range.verdict()) : "works again";
+  const double least = range.min_ratio();
+  const double greatest = range.max_ratio();
+  if (extreme.tail())
+    return absl::StrCat(VerdictName(range.verdict()), " in its tail, mean ",
+                        RatioSpan(least, greatest));
+  if (least >= 1) return RatioSpan(least, greatest) + " slower";
+  if (greatest <= 1) return RatioSpan(1 / greatest, 1 / least) + " faster";
+  return RatioSpan(least, greatest) + " as long";
+}
+
+std::string RangePhrase(const v1::SizeRange& range) {
+  const std::string sizes = SizesPhrase(range);
+  const std::string where = sizes.empty() ? "" : " " + sizes;
+  if (range.verdict() == v1::VERDICT_FAILING) {
+    return absl::StrCat(range.series(), " fails", where, " (", range.extreme().failure(), ")");
+  }
+  if (!range.has_min_ratio()) return absl::StrCat(range.series(), " ", EffectPhrase(range), where);
+  if (range.extreme().tail()) {
+    return absl::StrCat(range.series(), " ", range.phase(), " keeps its median but has ",
+                        range.verdict() == v1::VERDICT_SLOWER ? "more" : "fewer",
+                        " stalls or slow samples", where, " (mean ",
+                        RatioSpan(range.min_ratio(), range.max_ratio()), ")");
+  }
+  return absl::StrCat(range.series(), " ", range.phase(), " is ", EffectPhrase(range), where);
+}
+
+std::vector<const v1::SizeRange*> WorstFirst(const Ranges& ranges) {
+  const auto rank = [](const v1::SizeRange* range) {
+    const v1::CellComparison& extreme = range->extreme();
+    return std::tuple(range->verdict(),
+                      extreme.has_ratio() ? std::abs(std::log(extreme.ratio())) : 0);
+  };
+  std::vector<const v1::SizeRange*> sorted(ranges.pointer_begin(), ranges.pointer_end());
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [&](const auto* a, const auto* b) { return rank(a) > rank(b); });
+  return sorted;
+}
+
+const v1::SizeRange* WorstRange(const Ranges& ranges) {
+  return ranges.empty() ? nullptr : WorstFirst(ranges)[0];
+}
+
+std::string ShapePhrase(const v1::CurveShape& shape) {
+  if (shape.kind() == v1::CurveShape::KIND_UNSPECIFIED) return "";
+  const std::string flat = "flat at " + FormatNanoseconds(shape.flat_ns());
+  if (shape.kind() == v1::CurveShape::KIND_FLAT) return flat;
+  const std::string slope = FormatNanoseconds(shape.ns_per_mib()) + " per MiB";
+  if (!shape.has_flat_ns() || !shape.has_knee_bytes()) return slope;
+  return absl::StrCat(flat, " up to a knee at ", FormatSize(shape.knee_bytes()), ", then ", slope);
+}
+
+std::string CausePhrase(const v1::Attribution& attribution) {
+  if (attribution.differences().empty()) return "";
+  const std::vector<std::string> groups(attribution.groups().begin(), attribution.groups().end());
+  if (attribution.confounded()) {
+    return absl::StrCat("confounded: ", JoinWithAnd(groups), " differ, so none can be blamed");
+  }
+  if (groups == std::vector<std::string>{"boot"}) return "nothing differs but a reboot";
+  const v1::FactDifference& first = attribution.differences(0);
+  std::string detail = absl::StrCat(first.a(), " → ", first.b());
+  if (detail.size() > kLongestFactValues) detail.clear();
+  if (groups.empty() || first.fact() != groups[0])
+    detail = absl::StrCat(first.fact(), detail.empty() ? "" : " ", detail);
+  return absl::StrCat("only ", JoinWithAnd(groups), groups.size() > 1 ? " differ" : " differs",
+                      detail.empty() ? "" : " (" + detail + ")");
+}
+
+std::string AsSentence(std::string text) {
+  if (!text.empty()) text[0] = absl::ascii_toupper(static_cast<unsigned char>(text[0]));
+  return text + ".";
+}
+
+void AppendCoverage(const v1::Coverage& coverage, Document& document) {
+  std::vector<std::string> sentences;
+  if (coverage.run_count() > 0) {
+    const std::string first = FormatDate(FromProto(coverage.first_time()));
+    const std::string last = FormatDate(FromProto(coverage.last_time()));
+    std::string imported;
+    if (const uint32_t count = coverage.imported_run_count(); count > 0) {
+      imported =
+          count == coverage.run_count() ? ", imported" : absl::StrCat(", ", count, " imported");
+    }
+    sentences.push_back(absl::StrCat("Covers ", Count(coverage.run_count(), "run"), " of ",
+                                     Count(coverage.host_count(), "host"), ", ",
+                                     first == last ? first : first + " to " + last, imported, "."));
+  }
+  sentences.insert(sentences.end(), coverage.gaps().begin(), coverage.gaps().end());
+  if (!sentences.empty()) document.Say(absl::StrJoin(sentences, " "), Tone::kMuted);
+  for (const std::string& warning : coverage.warnings()) document.Warn(warning);
+}
+
+std::string ExactNumber(std::optional<double> number) {
+  return number ? absl::StrFormat("%.15g", *number) : "";
+}
+
+Table DataTable(const std::vector<std::string>& keys) {
+  Table table;
+  for (const std::string& key : keys) table.columns.push_back({.title = key, .key = key});
+  return table;
+}
+
+}  // namespace allocwatch::answers

@@ -1,0 +1,66 @@
+// The words that answers share.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "allocwatch/v1/query.pb.h"
+#include "report/document.h"
+
+namespace allocwatch::answers {
+
+using Ranges = google::protobuf::RepeatedPtrField<v1::SizeRange>;
+using Names = google::protobuf::RepeatedPtrField<std::string>;
+
+// "a", "a and b", "a, b and c".
+std::string JoinWithAnd(const std::vector<std::string>& words);
+
+// "gpu07", or "16 hosts (gpu[01-16])". A long list is left out.
+std::string HostsPhrase(const std::vector<std::string>& hosts);
+
+// "gpu07:1", or the host alone where the GPU's number is unknown.
+template <typename Card>
+std::string CardName(const std::string& host, const Card& card) {
+  return card.has_gpu_index() ? host + ":" + std::to_string(card.gpu_index()) : host;
+}
+
+// "2026-11-01 10:30"
+std::string FormatMinute(const google::protobuf::Timestamp& time);
+
+// "from 8 MiB up", "up to 1 MiB", "at every size", "at 4 MiB". Empty for the stages of start-up.
+std::string SizesPhrase(const v1::SizeRange& range);
+
+// "2.1× to 135× slower", "2.7× faster", "fails: out of memory".
+std::string EffectPhrase(const v1::SizeRange& range);
+
+// "opencl cycle is 2.1× to 135× slower from 8 MiB up"
+std::string RangePhrase(const v1::SizeRange& range);
+
+// Worst verdict first, and within it the largest change.
+std::vector<const v1::SizeRange*> WorstFirst(const Ranges& ranges);
+// Null where there are none.
+const v1::SizeRange* WorstRange(const Ranges& ranges);
+
+// "flat at 373 µs", "flat at 138 µs up to 1 MiB, then 94 µs per MiB". Empty for no shape.
+std::string ShapePhrase(const v1::CurveShape& shape);
+
+// "only the driver differs (550.78 → 570.86)", "confounded: driver and kernel differ". Empty where
+// nothing differs.
+std::string CausePhrase(const v1::Attribution& attribution);
+
+// `text` with a capital first letter and a full stop.
+std::string AsSentence(std::string text);
+
+// What the answer covers and lacks, and its warnings.
+void AppendCoverage(const v1::Coverage& coverage, Document& document);
+
+// A figure for CSV: exact, or empty.
+std::string ExactNumber(std::optional<double> number);
+
+// A table for CSV alone.
+Table DataTable(const std::vector<std::string>& keys);
+
+}  // namespace allocwatch::answers
