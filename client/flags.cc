@@ -52,16 +52,17 @@ absl::Status Flag::Set(const std::string& value) const {
   return Annotate(store(value), Label());
 }
 
-Flag& Flags::Text(std::string name, std::string* target, std::string value_name, std::string help) {
+Flag& Flags::Text(const std::string& name, std::string* target, const std::string& value_name,
+                  const std::string& help) {
   const auto as_typed = [](const std::string& text) { return absl::StatusOr<std::string>(text); };
-  return Parsed(std::move(name), target, as_typed, std::move(value_name), std::move(help));
+  return Parsed(name, target, as_typed, value_name, help);
 }
 
-Flag& Flags::List(std::string name, std::vector<std::string>* target, std::string value_name,
-                  std::string help) {
-  return Add({.name = std::move(name),
-              .value_name = std::move(value_name),
-              .help = std::move(help),
+Flag& Flags::List(const std::string& name, std::vector<std::string>* target,
+                  const std::string& value_name, const std::string& help) {
+  return Add({.name = name,
+              .value_name = value_name,
+              .help = help,
               .repeated = true,
               .store = [target](const std::string& text) {
                 target->push_back(text);
@@ -69,25 +70,28 @@ Flag& Flags::List(std::string name, std::vector<std::string>* target, std::strin
               }});
 }
 
-Flag& Flags::Number(std::string name, uint32_t* target, std::string value_name, std::string help) {
-  return Parsed(std::move(name), target, ParseWholeNumber, std::move(value_name), std::move(help));
+Flag& Flags::Number(const std::string& name, uint32_t* target, const std::string& value_name,
+                    const std::string& help) {
+  return Parsed(name, target, ParseWholeNumber, value_name, help);
 }
 
-Flag& Flags::Number(std::string name, double* target, std::string value_name, std::string help) {
-  return Parsed(std::move(name), target, ParseFiniteNumber, std::move(value_name), std::move(help));
+Flag& Flags::Number(const std::string& name, double* target, const std::string& value_name,
+                    const std::string& help) {
+  return Parsed(name, target, ParseFiniteNumber, value_name, help);
 }
 
-Flag& Flags::Switch(std::string name, bool* target, std::string help) {
-  return Parsed(std::move(name), target, ParseSwitch, "", std::move(help));
+Flag& Flags::Switch(const std::string& name, bool* target, const std::string& help) {
+  return Parsed(name, target, ParseSwitch, "", help);
 }
 
-Flag& Flags::Positional(std::string value_name, std::string* target, std::string help) {
-  return Text("", target, std::move(value_name), std::move(help));
+Flag& Flags::Positional(const std::string& value_name, std::string* target,
+                        const std::string& help) {
+  return Text("", target, value_name, help);
 }
 
-Flag& Flags::Positional(std::string value_name, std::vector<std::string>* target,
-                        std::string help) {
-  return List("", target, std::move(value_name), std::move(help));
+Flag& Flags::Positional(const std::string& value_name, std::vector<std::string>* target,
+                        const std::string& help) {
+  return List("", target, value_name, help);
 }
 
 absl::StatusOr<uint32_t> ParseWholeNumber(const std::string& text) {

@@ -53,24 +53,27 @@ struct Flag {
 // default in `help` where it matters.
 class Flags {
  public:
-  Flag& Text(std::string name, std::string* target, std::string value_name, std::string help);
+  Flag& Text(const std::string& name, std::string* target, const std::string& value_name,
+             const std::string& help);
   // May be given many times. Values are not split at commas.
-  Flag& List(std::string name, std::vector<std::string>* target, std::string value_name,
-             std::string help);
+  Flag& List(const std::string& name, std::vector<std::string>* target,
+             const std::string& value_name, const std::string& help);
   // A whole number from 0 up.
-  Flag& Number(std::string name, uint32_t* target, std::string value_name, std::string help);
+  Flag& Number(const std::string& name, uint32_t* target, const std::string& value_name,
+               const std::string& help);
   // A finite number.
-  Flag& Number(std::string name, double* target, std::string value_name, std::string help);
-  Flag& Switch(std::string name, bool* target, std::string help);
+  Flag& Number(const std::string& name, double* target, const std::string& value_name,
+               const std::string& help);
+  Flag& Switch(const std::string& name, bool* target, const std::string& help);
 
   // A value of any type: `parse` takes the text and returns a StatusOr of it. For example,
   // `flags.Parsed("wait", &wait, ParseDuration, "TIME", "...")`.
   template <typename T, typename Parser>
-  Flag& Parsed(std::string name, T* target, Parser parse, std::string value_name,
-               std::string help) {
-    return Add({.name = std::move(name),
-                .value_name = std::move(value_name),
-                .help = std::move(help),
+  Flag& Parsed(const std::string& name, T* target, Parser parse, const std::string& value_name,
+               const std::string& help) {
+    return Add({.name = name,
+                .value_name = value_name,
+                .help = help,
                 .store = [target, parse](const std::string& text) {
                   auto value = parse(text);
                   if (!value.ok()) return value.status();
@@ -80,8 +83,9 @@ class Flags {
   }
 
   // Arguments without a flag, in order; optional unless Required(). A list takes all that remain.
-  Flag& Positional(std::string value_name, std::string* target, std::string help);
-  Flag& Positional(std::string value_name, std::vector<std::string>* target, std::string help);
+  Flag& Positional(const std::string& value_name, std::string* target, const std::string& help);
+  Flag& Positional(const std::string& value_name, std::vector<std::string>* target,
+                   const std::string& help);
 
   const std::deque<Flag>& all() const { return flags_; }
 

@@ -9,7 +9,8 @@
 
 namespace allocwatch {
 
-absl::StatusOr<std::unique_ptr<LocalAgent>> LocalAgent::Start(Server& server) {
+absl::StatusOr<std::unique_ptr<LocalAgent>> LocalAgent::Start(Server& server,
+                                                              const HostLimits& limits) {
   AgentOptions options;
   options.connect = [&server](const std::string& secret) {
     return server.InProcessChannel(secret);
@@ -17,6 +18,7 @@ absl::StatusOr<std::unique_ptr<LocalAgent>> LocalAgent::Start(Server& server) {
   // A local store takes any.
   options.credential = NewSecret();
   options.local = true;
+  options.limits = limits;
   ASSIGN_OR_RETURN(std::unique_ptr<Agent> agent, Agent::Start(std::move(options)));
   return std::make_unique<LocalAgent>(std::move(agent));
 }

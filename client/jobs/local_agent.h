@@ -16,7 +16,8 @@ namespace allocwatch {
 class LocalAgent {
  public:
   // `server` must outlive the agent.
-  static absl::StatusOr<std::unique_ptr<LocalAgent>> Start(Server& server);
+  static absl::StatusOr<std::unique_ptr<LocalAgent>> Start(Server& server,
+                                                           const HostLimits& limits);
 
   explicit LocalAgent(std::unique_ptr<Agent> agent);
   ~LocalAgent();

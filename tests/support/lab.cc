@@ -7,8 +7,6 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
-#include "common/socket.h"
 #include "nlohmann/json.hpp"
 
 namespace allocwatch::test {
@@ -53,12 +51,7 @@ Process& Lab::StartServer(const Arguments& flags, const Variables& variables) {
   server_.reset();
   server_ = Spawn(Concatenated({"server", "--data", server_dir(), "--listen", address_}, flags),
                   variables);
-  const bool settled = Eventually([this] {
-    return !server_->running() ||
-           (std::filesystem::exists(admin_token()) && std::filesystem::exists(agent_token()) &&
-            ConnectSocket(*ParseHostPort(address_), absl::Now() + absl::Seconds(10)).ok());
-  });
-  EXPECT_TRUE(settled && server_->running()) << "the server did not start: " << server_->err();
+  EXPECT_TRUE(server_->WaitForOutput("is listening")) << "the server did not start";
   return *server_;
 }
 

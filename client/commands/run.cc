@@ -1,0 +1,252 @@
+#include <unistd.h>
+
+#include <filesystem>
+#include <optional>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "allocwatch/v1/job_service.grpc.pb.h"
+#include "client/call.h"
+#include "client/command.h"
+#include "client/export/export_to_file.h"
+#include "client/jobs/follow.h"
+#include "client/jobs/list_hosts.h"
+#include "client/jobs/local_agent.h"
+#include "client/jobs/outcome.h"
+#include "client/jobs/plan_flags.h"
+#include "client/limit_flags.h"
+#include "common/environment.h"
+#include "common/host_list.h"
+#include "common/proto_time.h"
+#include "common/scratch_dir.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "nlohmann/json.hpp"
+#include "report/plan.h"
+
+namespace allocwatch {
+namespace {
+
+struct RunOptions {
+  std::vector<std::string> hosts;
+  bool all = false;
+  std::vector<std::string> labels;
+  PlanFlags plan;
+  std::optional<absl::Duration> wait;
+  bool force = false;
+  bool detach = false;
+  bool dry_run = false;
+  bool no_store = false;
+  std::string file;
+  HostLimits limits;
+  StoreFlags store;
+  OutputFlags output;
+
+  bool names_hosts() const { return all || !hosts.empty() || !labels.empty(); }
+
+  void Declare(Flags& flags) {
+    flags.List("host", &hosts, "LIST", "Measure these hosts: gpu[01-04,07] or 'a100-*'");
+    flags.Switch("all", &all, "Measure every host of the lab");
+    flags.List("label", &labels, "LABEL", "Measure the hosts with this label");
+    DeclarePlanFlags(flags, plan);
+    flags.Parsed("wait", &wait, ParseDuration, "TIME",
+                 "How long to wait for offline or busy hosts (default 10m)");
+    flags.Switch("force", &force, "Measure busy GPUs too, where the host allows it");
+    flags.Switch("detach", &detach, "Print the job's id and return; see 'watch' and 'cancel'");
+    flags.Switch("dry-run", &dry_run, "Only show what would run, its peak memory and its time");
+    flags
+        .Text("output", &file, "FILE",
+              "Also write the samples to a .json or .csv file that 'import' reads")
+        .Short('o');
+    flags.Switch("no-store", &no_store, "Keep the results only in the file that -o names");
+    DeclareLimitFlags(flags, limits);
+    output.Declare(flags);
+    store.Declare(flags);
+  }
+};
+
+absl::Status CheckRunOptions(const RunOptions& options) {
+  const auto refuse_if = [](bool wrong, const char* message) {
+    return wrong ? absl::InvalidArgumentError(message) : absl::OkStatus();
+  };
+  RETURN_IF_ERROR(
+      refuse_if(options.all && !options.hosts.empty(), "give --host or --all, not both"));
+  RETURN_IF_ERROR(
+      refuse_if(options.detach && !options.names_hosts(),
+                "--detach leaves a job with a server; choose its hosts with --host or --all"));
+  RETURN_IF_ERROR(
+      refuse_if(options.detach && !options.file.empty(),
+                "--detach returns before there is anything for -o; use 'allocwatch export' later"));
+  RETURN_IF_ERROR(refuse_if(options.no_store && options.file.empty(),
+                            "--no-store needs -o FILE to keep the results in"));
+  RETURN_IF_ERROR(
+      refuse_if(options.no_store &&
+                    (options.names_hosts() || options.store.local || !options.store.db.empty()),
+                "--no-store measures this machine into a file; leave out the hosts and the store"));
+  const auto settable = [](const HostLimits& limits) {
+    return std::tuple(limits.gpu_bytes, limits.pinned_bytes, limits.processes,
+                      limits.replicate_time, limits.run_time);
+  };
+  RETURN_IF_ERROR(refuse_if(options.names_hosts() && settable(options.limits) != settable({}),
+                            "the --max flags limit this machine only; for other hosts, give them "
+                            "to 'allocwatch agent' there"));
+  for (const std::string& list : options.hosts) RETURN_IF_ERROR(HostList::Parse(list).status());
+  RETURN_IF_ERROR(
+      refuse_if(options.file == "-", "-o needs a file, since the answer goes to standard output"));
+  if (options.file.empty()) return absl::OkStatus();
+  // Now, rather than after minutes of measuring.
+  const std::filesystem::path file = std::filesystem::absolute(options.file);
+  std::error_code error;
+  const bool exists = std::filesystem::exists(file, error);
+  if (std::filesystem::is_directory(file, error) ||
+      access((exists ? file : file.parent_path()).c_str(), W_OK) != 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot write ", options.file, "; name a file in a folder of yours"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Connection> ConnectToLab(const StoreFlags& flags) {
+  ASSIGN_OR_RETURN(const StoreChoice choice, ChooseStore(flags));
+  if (choice.is_local()) {
+    return absl::InvalidArgumentError(
+        "hosts are measured through a server, and the store chosen is a local one; use 'allocwatch "
+        "login HOST:PORT' or --server, or leave the hosts out to measure this machine");
+  }
+  return Connect(choice, IfMissing::kRefuse);
+}
+
+absl::StatusOr<Exit> PrintDryRun(const RunOptions& options, const v1::StartJobRequest& request) {
+  const PlanEstimate estimate = EstimatePlan(request.plan());
+  std::vector<std::string> names;
+  std::string store;
+  if (options.names_hosts()) {
+    ASSIGN_OR_RETURN(const Connection connection, ConnectToLab(options.store));
+    store = connection.description();
+    v1::ListHostsRequest listing;
+    *listing.mutable_hosts() = request.hosts();
+    ASSIGN_OR_RETURN(const std::vector<v1::Host> hosts, ListAllHosts(connection, listing));
+    for (const v1::Host& host : hosts) {
+      if (host.joined() && !host.retired()) names.push_back(host.name());
+    }
+  } else {
+    names.push_back(DefaultHostName());
+  }
+  Document document;
+  document.Say(
+      absl::StrCat("This would run on ", names.empty() ? "no host" : CompressHostList(names), ":"));
+  Json json = PlanJson(estimate);
+  json["hosts"] = names;
+  RETURN_IF_ERROR(
+      PrintAnswer(options.output, store, document.Append(PlanDocument(estimate)), json));
+  return Exit::kDone;
+}
+
+absl::StatusOr<Exit> PrintDetached(const RunOptions& options, const Connection& connection,
+                                   const v1::Job& job) {
+  if (options.output.format == "table") {
+    // The id alone, for `job=$(allocwatch run --detach ...)`.
+    RETURN_IF_ERROR(WriteOut(job.id() + "\n"));
+    PrintNote(absl::StrCat("Started for ", Count(job.task_count(), "host"), " on ",
+                           connection.description(), "; follow it with 'allocwatch watch ",
+                           job.id(), "'."));
+  } else {
+    const Table table = {.columns = {{"Job"}}, .rows = {{job.id()}}};
+    RETURN_IF_ERROR(PrintAnswer(options.output, connection.description(), {.blocks = {table}},
+                                {{"runs", Json::array()}, {"job", job.id()}}));
+  }
+  return Exit::kDone;
+}
+
+absl::Status ExportJob(const Connection& connection, const v1::Job& job, const std::string& file) {
+  v1::ExportRequest request;
+  request.add_selections(job.id());
+  return ExportToFile(connection, request, file, ExportFormatOfPath(file, ExportFormat::kJson))
+      .status();
+}
+
+absl::StatusOr<Exit> RunJob(const RunOptions& options, const Connection& connection,
+                            const v1::StartJobRequest& request) {
+  const StopSignal stop;
+  ASSIGN_OR_RETURN(const v1::StartJobResponse started,
+                   Call(connection, &v1::JobService::Stub::StartJob, request));
+  if (options.detach) return PrintDetached(options, connection, started.job());
+
+  FollowOptions follow{.job_id = started.job().id(), .cancel_on_stop = true};
+  std::unique_ptr<LocalAgent> agent;
+  if (connection.local_server() != nullptr) {
+    ASSIGN_OR_RETURN(agent, LocalAgent::Start(*connection.local_server(), options.limits));
+    follow.health = [&agent] { return agent->Health(); };
+  }
+  ASSIGN_OR_RETURN(const v1::Job job, FollowJob(connection, follow, stop));
+  agent.reset();
+  RETURN_IF_ERROR(CheckNotRefused(job));
+
+  // The file comes first, since a closed pipe ends the process; a failure to write it comes last,
+  // so that the figures are still shown.
+  const bool exporting = !options.file.empty() && HasRuns(job);
+  const absl::Status exported =
+      exporting ? ExportJob(connection, job, options.file) : absl::OkStatus();
+  const std::string store =
+      options.no_store ? "this run alone, with no store" : connection.description();
+  ASSIGN_OR_RETURN(const Exit exit, PrintOutcome(connection, store, job, options.output));
+  RETURN_IF_ERROR(exported);
+  if (exporting)
+    PrintNote(absl::StrCat("Wrote ", options.file, ", which 'allocwatch import' reads."));
+  return exit;
+}
+
+absl::StatusOr<Exit> RunOnThisMachine(const RunOptions& options, v1::StartJobRequest request) {
+  if (!options.store.server.empty()) {
+    PrintWarning(
+        "no hosts are named, so this measures this machine, not through the server; add --host or "
+        "--all for that");
+  }
+  std::optional<ScratchDir> scratch;
+  StoreChoice choice;
+  if (options.no_store) {
+    const std::string base = Environment("TMPDIR");
+    ASSIGN_OR_RETURN(ScratchDir made,
+                     ScratchDir::Make((base.empty() ? "/tmp" : base) + "/allocwatch-"));
+    choice.db = scratch.emplace(std::move(made)).path() / "run.db";
+  } else {
+    ASSIGN_OR_RETURN(choice, ChooseLocalStore(options.store));
+  }
+  ASSIGN_OR_RETURN(const Connection connection, Connect(choice, IfMissing::kCreate));
+  request.mutable_hosts()->add_names(DefaultHostName());
+  return RunJob(options, connection, request);
+}
+
+absl::StatusOr<Exit> RunRun(const RunOptions& options) {
+  RETURN_IF_ERROR(CheckRunOptions(options));
+  v1::StartJobRequest request;
+  ASSIGN_OR_RETURN(*request.mutable_plan(), BuildPlan(options.plan));
+  request.mutable_hosts()->mutable_names()->Add(options.hosts.begin(), options.hosts.end());
+  request.mutable_hosts()->mutable_labels()->Add(options.labels.begin(), options.labels.end());
+  request.mutable_hosts()->set_all(options.all);
+  if (options.wait) *request.mutable_wait() = ToProto(*options.wait);
+  request.set_force(options.force);
+
+  if (options.dry_run) return PrintDryRun(options, request);
+  if (!options.names_hosts()) return RunOnThisMachine(options, std::move(request));
+  ASSIGN_OR_RETURN(const Connection connection, ConnectToLab(options.store));
+  return RunJob(options, connection, request);
+}
+
+const Registration kRunCommand(
+    {.name = "run",
+     .summary = "Measure this machine, or hosts of the lab",
+     .description = "With no hosts named it measures this machine into the local store, even when "
+                    "you are logged "
+                    "in. Ctrl-C cancels, and keeps what was measured. If a host does not finish, "
+                    "it is named and the exit status is 3.",
+     .examples = {"allocwatch run", "allocwatch run --host 'gpu[01-16]' --probe device,pinned",
+                  "allocwatch run --probe device --size 1MiB..1GiB --condition threads=4",
+                  "allocwatch run --plan full --dry-run",
+                  "allocwatch run --no-store -o node07.json"},
+     .group = CommandGroup::kMeasure},
+    RunRun);
+
+}  // namespace
+}  // namespace allocwatch

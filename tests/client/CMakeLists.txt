@@ -1,0 +1,1 @@
+allocwatch_test(client_test client)
