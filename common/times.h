@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -9,6 +10,9 @@
 #include "absl/time/time.h"
 
 namespace allocwatch {
+
+// An imported timing of more than a day is a mistake, such as a date in the wrong column.
+inline constexpr uint64_t kLongestImportedNs = uint64_t{86400} * 1'000'000'000;
 
 // Reads "5s", "10m", "1h30m", "1.5 hours", "30d", "2w", "6mo", "1y" or "250ms". A bare number is
 // seconds, a month is 30 days and a year 365. Zero is allowed; a negative duration is not.

@@ -5,7 +5,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 
 namespace allocwatch {
 namespace {
@@ -21,8 +20,12 @@ bool MeansUnknown(absl::string_view text) {
 }  // namespace
 
 std::string CsvFieldText(absl::string_view field, bool typed) {
-  if (absl::ConsumePrefix(&field, "'") || !typed) return std::string(field);
+  // Before a letter it guards nothing, and is the text's own.
+  const bool guarded = field.size() > 1 && field[0] == '\'' && !absl::ascii_isalpha(field[1]);
+  if (guarded || !typed) return std::string(field.substr(guarded ? 1 : 0));
   std::string text = absl::StrReplaceAll(field, {{"\u00a0", " "}, {"\u202f", " "}});
+  // Fixed-width exports pad with zero bytes.
+  text.erase(text.find_last_not_of('\0') + 1);
   absl::StripAsciiWhitespace(&text);
   return MeansUnknown(text) ? "" : text;
 }

@@ -9,7 +9,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "client/import/limits.h"
 #include "common/host_list.h"
 #include "common/proto_time.h"
 #include "common/quoted.h"

@@ -6,7 +6,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "client/import/limits.h"
 #include "client/import/text_input.h"
 #include "common/host_list.h"
 #include "common/ids.h"

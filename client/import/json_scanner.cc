@@ -83,7 +83,7 @@ class JsonScanner {
         outer_.first_line = input_.number();
         break;
       case State::kAfter:
-        if (c != '{' && c != '}' && c != '[' && c != ']') return absl::OkStatus();
+        if (c != '{' && c != '}') return absl::OkStatus();
         return Error("more JSON follows the end of the first object; give each its own file");
       case State::kString:
       case State::kEscape:

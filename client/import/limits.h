@@ -19,7 +19,9 @@ inline constexpr size_t kMaxCsvColumns = 1000;
 inline constexpr size_t kMaxCsvSamples = 20'000'000;
 inline constexpr size_t kMaxCsvRuns = 200'000;
 
-inline constexpr uint64_t kLongestImportedNs = uint64_t{86400} * 1'000'000'000;
+// The server holds every run to these. Here they give a quick refusal that names the line.
+inline constexpr size_t kMaxProcessesInRun = 131072;
+inline constexpr size_t kMaxSizesInProcess = 4096;
 
 inline constexpr int kMaxJsonDepth = 32;
 // Of one run, one benchmark or any other entry of the outermost object or of its lists.

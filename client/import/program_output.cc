@@ -14,6 +14,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/import/formats.h"
+#include "client/import/limits.h"
 #include "common/quoted.h"
 #include "common/sizes.h"
 #include "common/status.h"
@@ -22,7 +23,6 @@ namespace allocwatch {
 namespace {
 
 constexpr absl::string_view kPinnedLabels[] = {"cudahostalloc time", "cudafreehost time"};
-constexpr size_t kMaxProgramResults = 4096;
 
 // In lower case, without colour codes, odd spaces, or the marks of quoting that lead it.
 std::string PlainLine(absl::string_view line) {
@@ -77,7 +77,7 @@ bool IsSweepLine(absl::string_view line) {
   }
   const size_t unit = line.find("bytes");
   if (unit == absl::string_view::npos) return labels == 3 && absl::StrContains(line, ';');
-  if (labels >= 2) return true;
+  if (labels == 3 || (labels == 2 && absl::StrContains(line, ';'))) return true;
   // A result that was cut short.
   absl::string_view rest = absl::StripPrefix(line.substr(LeadingNumber(line).size()), " ");
   if (LeadingNumber(line).empty() || !absl::ConsumePrefix(&rest, "bytes;")) return false;
@@ -218,8 +218,8 @@ class ProgramOutputReader {
   }
 
   absl::Status Keep(std::optional<uint32_t> device, const char* series, v1::SizeResult size) {
-    if (results_.size() == kMaxProgramResults) {
-      return Error(absl::StrCat("past the limit of ", kMaxProgramResults, " results"));
+    if (results_.size() == kMaxSizesInProcess) {
+      return Error(absl::StrCat("past the limit of ", kMaxSizesInProcess, " results"));
     }
     const uint64_t bytes = size.size_bytes();
     const std::string figures = size.SerializeAsString();

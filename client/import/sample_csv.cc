@@ -163,6 +163,7 @@ class SampleCsvReader {
   absl::Status ReadSeries() {
     const std::string probe = Word(CsvColumn::kProbe);
     const std::string series = Word(CsvColumn::kSeries);
+    if (probe.empty() && series.empty()) return Error("probe is empty; is this a row of samples?");
     const absl::StatusOr<SeriesPhase> parsed =
         ParseSeriesPhase(series.empty() ? probe : series, Word(CsvColumn::kPhase));
     if (!parsed.ok()) return Error(parsed.status().message());

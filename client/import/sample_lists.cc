@@ -88,20 +88,15 @@ std::optional<char> SampleListSeparator(absl::string_view line) {
   const auto is_phase = [](const std::string& word) {
     return std::find(AllPhases().begin(), AllPhases().end(), word) != AllPhases().end();
   };
-  const auto is_number = [](const std::string& word) {
-    return !word.empty() && absl::ascii_isdigit(word.front());
-  };
   for (const char separator : kCsvSeparators) {
     if (!absl::StrContains(line, separator)) continue;
     const std::vector<std::string> fields = RoughFields(line, separator);
-    for (size_t probe = 0; probe < 2 && probe + kSampleListFields <= fields.size(); ++probe) {
+    for (size_t probe = 0; probe < 2 && probe + 3 <= fields.size(); ++probe) {
       // Any two will do, so that a damaged first line is refused and not taken for a title.
       const int signs = (ParseProbe(fields[probe]).ok() ? 1 : 0) +
                         (fields[probe + 1] == "plain" ? 1 : 0) +
                         (is_phase(fields[probe + 2]) ? 1 : 0);
-      if (signs >= 2 && (is_number(fields[probe + 3]) || is_number(fields[probe + 4]))) {
-        return separator;
-      }
+      if (signs >= 2) return separator;
     }
   }
   return std::nullopt;

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/import/limits.h"
 #include "client/import/text_input.h"
 #include "common/host_list.h"
 #include "common/quoted.h"
@@ -23,6 +24,10 @@ absl::Status FillReplicate(std::vector<TableSample> samples, v1::Replicate& repl
   for (const TableSample& sample : samples) {
     v1::SizeResult*& size = sizes[sample.size_bytes];
     if (size != nullptr) continue;
+    if (sizes.size() > kMaxSizesInProcess) {
+      return ErrorAtLine(sample.line, absl::StrCat("past the limit of ", kMaxSizesInProcess,
+                                                   " sizes in one process"));
+    }
     size = replicate.add_sizes();
     size->set_size_bytes(sample.size_bytes);
   }
@@ -85,6 +90,10 @@ absl::Status SampleTable::Add(const std::string& series, const std::string& proc
   }
   if (latest_ == nullptr || latest_->first.first != series || latest_->first.second != process) {
     latest_ = &*processes_.try_emplace({series, process}, Process{.method = method}).first;
+    if (processes_.size() > kMaxProcessesInRun) {
+      return ErrorAtLine(sample.line, absl::StrCat("past the limit of ", kMaxProcessesInRun,
+                                                   " processes in one run"));
+    }
   }
   Process& target = latest_->second;
   if (target.method != method) {

@@ -16,13 +16,13 @@
 #include "common/sizes.h"
 #include "common/state.h"
 #include "common/status.h"
+#include "common/times.h"
 #include "server/validate.h"
 
 namespace allocwatch {
 namespace {
 
 absl::Status ValidateImportedPhase(const v1::PhaseSamples& phase) {
-  constexpr uint64_t kDayNs = uint64_t{86400} * 1'000'000'000;
   const v1::ReportedSummary& summary = phase.summary();
   const auto& samples = phase.samples_ns();
   if (phase.has_summary() && !samples.empty()) {
@@ -31,9 +31,10 @@ absl::Status ValidateImportedPhase(const v1::PhaseSamples& phase) {
   if (phase.has_summary() && !summary.has_mean_ns() && !summary.has_median_ns()) {
     return absl::InvalidArgumentError("a summary has neither a mean nor a median");
   }
-  if (std::any_of(samples.begin(), samples.end(), [](uint64_t ns) { return ns > kDayNs; }) ||
+  if (std::any_of(samples.begin(), samples.end(),
+                  [](uint64_t ns) { return ns > kLongestImportedNs; }) ||
       std::max({summary.mean_ns(), summary.median_ns(), summary.min_ns(), summary.max_ns()}) >
-          static_cast<double>(kDayNs)) {
+          static_cast<double>(kLongestImportedNs)) {
     return absl::InvalidArgumentError("a time is longer than a day");
   }
   return absl::OkStatus();

@@ -133,6 +133,8 @@ TEST(SampleLists, HoldOneProcessALine) {
   EXPECT_THAT(CellsOf(lone.runs.at(0)), ElementsAre("pinned,threads=2#0 4096 free: 7 8"));
   EXPECT_THAT(ReadText("device,plain,alloc,1,5\ndevice,plain,alloc,1,6\n"),
               IsRefused("line 2: it repeats"));
+  EXPECT_THAT(ReadText("device,plain,all\ndevice,plain,alloc,2,6\n"),
+              IsRefused("line 1: it must have"));
   EXPECT_THAT(ReadText("devise,plain,alloc,1,5\ndevice,plain,alloc,2,6\n"),
               IsRefused("line 1: unknown probe"));
 }

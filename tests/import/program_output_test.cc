@@ -37,7 +37,7 @@ TEST(ProgramOutput, IsFoundAmongOtherText) {
     const std::string post = absl::StrCat(
         "[me@lab ~]$ cat test.cu\n{\nprintf(\"%d bytes; average: %dus; min: %dus; max: %dus\");\n"
         "printf(\"cudaHostAlloc time: %f s.\");\n}\n1024 bytes; that is slow, on average: why?\n"
-        "Size: large\n",
+        "Size: large\nAt 64 bytes I see min: 3 and max: 5.\n",
         absl::StrReplaceAll(clean, {{"us", " µs"}, {"0.", "0,"}, {"\n", "\r\n\r\n"}}),
         "You wrote:\n> ", absl::StrReplaceAll(clean, {{"\n", "\n> "}}), "\nThanks!");
     EXPECT_EQ(IdsOf(post), IdsOf(clean));
