@@ -1,0 +1,14 @@
+// ExplainService, over Queries.
+
+#pragma once
+
+#include <memory>
+
+#include "server/query/query_service.h"
+
+namespace allocwatch {
+
+// `queries` and `rpc` must outlive the service.
+std::unique_ptr<grpc::Service> NewExplainService(const query::Queries& queries, RpcRunner& rpc);
+
+}  // namespace allocwatch
