@@ -77,10 +77,8 @@ std::vector<CellOutcome> Outcomes(const CurveSummary& curve, const CurveLayout& 
     const bool failed = failure != curve.failures.end() && failure->size_bytes == size;
     const FailureSummary* reason = failed ? &*failure : whole;
     if (reason != nullptr && reason->kind == v1::Failure::KIND_OVER_LIMIT) reason = nullptr;
-    if (!measured) {
-      outcomes[i].failure = reason;
-    } else if (failed && size > 0 && reason != nullptr &&
-               reason->process_count >= std::max(2U, cell->process_count)) {
+    if (!measured || (failed && size > 0 && reason != nullptr &&
+                      reason->process_count >= std::max(2U, cell->process_count))) {
       outcomes[i].failure = reason;
     } else {
       outcomes[i].cell = &*cell;

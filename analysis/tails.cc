@@ -43,6 +43,10 @@ void JudgeGrowth(const CurveEstimate& from, const CurveEstimate& to, double thre
                       .stall_load = to[i].stall_load / from[i].stall_load,
                       .processes = std::min(from[i].processes, to[i].processes)});
   }
+  // Where other work keeps taking the CPU, stalls come and go at any size by chance.
+  const bool restless = std::count_if(from.begin(), from.end(), [](const CellEstimate& cell) {
+                          return cell.stall_load >= 1.5 || cell.tail_high >= 4;
+                        }) >= 2;
   for (size_t at = 0; at < growth.size(); ++at) {
     const TailGrowth& grown = growth[at];
     if (!grown.Long() && !grown.Costly()) continue;
@@ -51,7 +55,9 @@ void JudgeGrowth(const CurveEstimate& from, const CurveEstimate& to, double thre
     if (cell.Changed() || !std::isfinite(mean_change) || mean_change <= threshold) continue;
 
     bool found = false;
-    if (grown.processes >= 5) {
+    if (restless) {
+      found = grown.tail >= 3 && grown.stall_load >= 5;
+    } else if (grown.processes >= 5) {
       found = (grown.tail >= 3 && grown.Costly()) ||
               InCompany(growth, at, 3, 3, &TailGrowth::Long) ||
               InCompany(growth, at, 4, 5, &TailGrowth::Costly);

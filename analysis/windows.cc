@@ -23,6 +23,7 @@ constexpr double kFastestLevelDrift = 0.47;
 // What the sizes of a curve have in common.
 struct WholeCurve {
   bool has_shape = false;
+  bool on_gpu = false;
   double change = 0;
   double fastest_change = 0;
   double wander = 0;
@@ -39,6 +40,7 @@ WholeCurve DescribeCurve(absl::string_view series, absl::Span<const Contrast> co
   const absl::string_view probe = series.substr(0, series.find(','));
   const bool on_gpu = probe == "device" || probe == "pool" || probe == "vmm";
   return {.has_shape = contrasts.size() >= kSizesForShape,
+          .on_gpu = on_gpu,
           .change = median(&Contrast::change),
           .fastest_change = median(&Contrast::fastest_change),
           .wander = median(&Contrast::wander),
@@ -79,10 +81,12 @@ double LeastChange(const Contrast& window, size_t width, double sign, const Whol
   const auto beyond_curve = [sign](double own, double whole) {
     return sign * own - kDriftLoading * std::max(0.0, sign * whole);
   };
+  // Host memory also feels the load on the CPU, which no run holds still.
+  const double wander = curve.on_gpu ? known * window.shape_wander : 2 * window.shape_wander;
   const double in_shape = beyond_curve(window.change, curve.change) -
-                          critical * window.shape_error - curve.shape_drift * window.drift -
-                          known * window.shape_wander;
-  if (width < 5 || window.processes < 6) return std::max(in_level, in_shape);
+                          critical * window.shape_error - curve.shape_drift * window.drift - wander;
+  // Touching host memory takes long enough for a busy CPU to slow every process of a run.
+  if (!curve.on_gpu || width < 5 || window.processes < 6) return std::max(in_level, in_shape);
 
   // Interference only ever adds time, so on a noisy host the fastest of many processes is steadier
   // than their centre. The centre still has to agree.

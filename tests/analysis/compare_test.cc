@@ -137,6 +137,17 @@ TEST(Compare, OnlyLikeMeetsLike) {
   EXPECT_EQ(Compare(a, MakeRun({.method = 0, .factor = 3})).verdict(), v1::VERDICT_SLOWER);
 }
 
+TEST(Compare, WhereStallsAreCommonOnlyAHugeOneIsAChange) {
+  const RunSummary a = MakeRun({.from_bytes = 64 * kMib, .stall_factor = 8});
+  const auto with_stalls = [&a](double factor) {
+    return Compare(a, MakeRun({.from_bytes = 32 * kMib, .stall_factor = factor}))
+        .cells(15)
+        .verdict();
+  };
+  EXPECT_EQ(with_stalls(8), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_EQ(with_stalls(50), v1::VERDICT_SLOWER);
+}
+
 TEST(Compare, NoticesStallsAndLongerTailsWhileTheMedianStays) {
   const RunSummary a = MakeRun();
   const v1::Comparison stalls = Compare(a, MakeRun({.from_bytes = 512 * kMib, .stall_factor = 20}));
