@@ -6,7 +6,7 @@
 #include "common/status.h"
 #include "common/text.h"
 #include "nlohmann/json.hpp"
-#include "report/answers/phrases.h"
+#include "report/figures/figures.h"
 #include "report/plots.h"
 
 namespace allocwatch {
@@ -24,25 +24,6 @@ struct ChangesOptions {
   }
 };
 
-// Follows the cell that changed most in the latest of the worst events, or else leaves it open.
-v1::GetTimelineRequest TimelineFor(const v1::Filter& filter,
-                                   const v1::ListChangesResponse& answer) {
-  v1::GetTimelineRequest request;
-  *request.mutable_filter() = filter;
-  const v1::SizeRange* worst = nullptr;
-  for (const v1::Change& change : answer.changes()) {
-    const v1::SizeRange* range = answers::WorstRange(change.event().ranges());
-    if (range != nullptr && (worst == nullptr || range->verdict() >= worst->verdict()))
-      worst = range;
-  }
-  if (worst == nullptr) return request;
-  request.mutable_filter()->set_probes(worst->series());
-  request.mutable_filter()->set_phases(worst->phase());
-  if (filter.sizes().empty())
-    request.mutable_filter()->set_sizes(absl::StrCat(worst->extreme().size_bytes()));
-  return request;
-}
-
 absl::StatusOr<Exit> RunChanges(const ChangesOptions& options) {
   const QuestionFlags& question = options.question;
   v1::ListChangesRequest request;
@@ -56,7 +37,7 @@ absl::StatusOr<Exit> RunChanges(const ChangesOptions& options) {
   if (!question.plot.empty()) {
     ASSIGN_OR_RETURN(const v1::GetTimelineResponse timeline,
                      Call(connection, &v1::QueryService::Stub::GetTimeline,
-                          TimelineFor(request.filter(), answer)));
+                          TimelineRequest(request.filter(), answer)));
     RETURN_IF_ERROR(question.Plot([&] { return PlotSvg(timeline); }));
   }
   RETURN_IF_ERROR(question.Print(connection, ChangesDocument(answer, question.detail()),

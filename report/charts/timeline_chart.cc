@@ -123,7 +123,7 @@ Chart TimelineChart(const std::string& title, const v1::TimelineTrack& track, ab
     }
     if (point.change() >= v1::VERDICT_FASTER) {
       const Parameters sides = {{"a", previous_run}, {"b", point.run_id()}};
-      canvas.Link(linked && !previous_run.empty() ? PageLink("/compare", sides) : "",
+      canvas.Link(linked && !previous_run.empty() ? PageLink("compare", sides) : "",
                   ChangeMark(point, x, plot, free_from));
     }
     previous_run = point.run_id();

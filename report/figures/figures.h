@@ -26,6 +26,11 @@ Figure FigureOf(const v1::CompareHostsResponse& answer, const FigureOptions& opt
 Figure FigureOf(const v1::GetHistoryResponse& answer, const FigureOptions& options);
 Figure FigureOf(const v1::GetTimelineResponse& answer, const FigureOptions& options);
 
+// Asks for the timeline of the cell that changed most in the latest of the worst `changes`. With no
+// change of times, the store chooses a cell.
+v1::GetTimelineRequest TimelineRequest(const v1::Filter& filter,
+                                       const v1::ListChangesResponse& changes);
+
 // The curves in those figures, most telling first.
 std::vector<Curves> CurvesOf(const v1::ShowRunsResponse& answer);
 std::vector<Curves> CurvesOf(const v1::CompareResponse& answer);

@@ -4,10 +4,30 @@
 #include "absl/strings/str_cat.h"
 #include "common/proto_time.h"
 #include "common/sizes.h"
+#include "report/answers/phrases.h"
 #include "report/charts/timeline_chart.h"
 #include "report/figures/figures.h"
 
 namespace allocwatch {
+
+v1::GetTimelineRequest TimelineRequest(const v1::Filter& filter,
+                                       const v1::ListChangesResponse& changes) {
+  v1::GetTimelineRequest request;
+  *request.mutable_filter() = filter;
+  const v1::SizeRange* worst = nullptr;
+  for (const v1::Change& change : changes.changes()) {
+    const v1::SizeRange* range = answers::WorstRange(change.event().ranges());
+    if (range != nullptr && (worst == nullptr || range->verdict() >= worst->verdict()))
+      worst = range;
+  }
+  if (worst == nullptr) return request;
+  request.mutable_filter()->set_probes(worst->series());
+  request.mutable_filter()->set_phases(worst->phase());
+  if (const uint64_t bytes = worst->extreme().size_bytes(); bytes > 0 && filter.sizes().empty()) {
+    request.mutable_filter()->set_sizes(absl::StrCat(bytes));
+  }
+  return request;
+}
 
 Figure FigureOf(const v1::GetTimelineResponse& answer, const FigureOptions& options) {
   std::string cell = absl::StrCat(answer.series(), " ", answer.phase());

@@ -1,0 +1,121 @@
+#include "server/web/controls.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "report/html/document_html.h"
+
+namespace allocwatch::web {
+namespace {
+
+struct FilterField {
+  const char* name;
+  const char* label;
+  const char* example;
+};
+
+constexpr FilterField kFilterFields[] = {
+    {"host", "Hosts", "gpu[01-16]"},  {"gpu", "GPU", "a100"},         {"driver", "Driver", ">=550"},
+    {"kernel", "Kernel", "6.1"},      {"label", "Labels", "rack=a3"}, {"since", "Since", "30d"},
+    {"until", "Until", "2026-11-01"}, {"probe", "Probe", "device"},   {"phase", "Phase", "alloc"},
+    {"size", "Sizes", "1MiB..1GiB"},
+};
+
+}  // namespace
+
+Markup LinkTo(const std::string& link, const Markup& content) {
+  return Tag("a", {{"href", link}}, {content});
+}
+
+Markup ButtonLink(const std::string& link, const std::string& text) {
+  return Tag("a", {{"class", "button"}, {"href", link}}, {text});
+}
+
+Markup Button(const std::string& text) { return Tag("button", {}, {text}); }
+
+Markup Paragraph(const Markup& content, Tone tone) {
+  return Tag("p", {AttributeIf(tone != Tone::kPlain, {"class", ToneClass(tone)})}, {content});
+}
+
+Markup TextField(const Visit& visit, const std::string& name, const std::string& label,
+                 const std::string& example) {
+  return Tag("label", {},
+             {label, Tag("input", {{"name", name},
+                                   {"value", visit.Get(name)},
+                                   {"placeholder", example},
+                                   {"autocapitalize", "none"},
+                                   {"spellcheck", "false"}})});
+}
+
+Markup ChoiceField(const Visit& visit, const std::string& name, const std::string& label,
+                   const std::vector<std::string>& choices) {
+  const std::string& chosen = visit.Get(name);
+  Markup options;
+  for (const std::string& choice : choices) {
+    options += Tag("option", {AttributeIf(choice == chosen, {"selected", ""})}, {choice});
+  }
+  if (!chosen.empty() && std::count(choices.begin(), choices.end(), chosen) == 0) {
+    options += Tag("option", {{"selected", ""}}, {chosen});
+  }
+  return Tag("label", {}, {label, Tag("select", {{"name", name}}, {options})});
+}
+
+Markup CheckField(const Visit& visit, const std::string& name, const std::string& label) {
+  return Tag("label", {{"class", "check"}},
+             {Tag("input", {{"type", "checkbox"},
+                            {"name", name},
+                            AttributeIf(!visit.Get(name).empty(), {"checked", ""})}),
+              label});
+}
+
+Markup HiddenField(const std::string& name, const std::string& value) {
+  return Tag("input", {{"type", "hidden"}, {"name", name}, {"value", value}});
+}
+
+Markup QuestionForm(const Visit& visit, const Markup& fields, const std::string& button,
+                    const std::vector<std::string>& filters) {
+  Markup folded;
+  bool any_set = false;
+  for (const FilterField& field : kFilterFields) {
+    if (!filters.empty() && std::count(filters.begin(), filters.end(), field.name) == 0) continue;
+    folded += TextField(visit, field.name, field.label, field.example);
+    any_set |= !visit.Get(field.name).empty();
+  }
+  const auto row = [](const Markup& content, const std::string& text) {
+    return Tag("div", {{"class", "fields"}}, {content, Button(text)});
+  };
+  return Tag("form", {{"class", "question"}, {"action", visit.page}},
+             {button.empty() ? fields : row(fields, button),
+              Tag("details", {AttributeIf(any_set, {"open", ""})},
+                  {Tag("summary", {}, {"Filters"}), row(folded, "Apply")})});
+}
+
+Markup ActionForm(const Visit& visit, const std::string& action, const Markup& content) {
+  return Tag("form", {{"method", "post"}, {"action", action}},
+             {HiddenField("form_key", visit.form_key), content});
+}
+
+Detail DetailOf(const Visit& visit) {
+  return visit.Get("full").empty() && !visit.WantsCsv() ? Detail::kBrief : Detail::kFull;
+}
+
+Markup DetailLink(const Visit& visit) {
+  const bool full = DetailOf(visit) == Detail::kFull;
+  return Paragraph(
+      LinkTo(visit.LinkWith({{"full", full ? "" : "on"}}), full ? "Show less" : "Show in full"));
+}
+
+Markup HostLinks(const std::vector<std::string>& names, size_t most, const std::string& rest) {
+  Markup links;
+  for (size_t i = 0; i < std::min(names.size(), most); ++i) {
+    if (i > 0) links += ", ";
+    links += LinkTo(HostLink(names[i]), names[i]);
+  }
+  if (names.size() > most) {
+    links += " and ";
+    links += LinkTo(rest, absl::StrCat(names.size() - most, " more"));
+  }
+  return links;
+}
+
+}  // namespace allocwatch::web

@@ -1,0 +1,73 @@
+// What a page is given, and what it makes.
+
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "report/document.h"
+#include "report/markup.h"
+#include "server/access.h"
+#include "server/jobs/lab.h"
+#include "server/query/queries.h"
+#include "server/web/http/message.h"
+#include "server/web/web_server.h"
+
+namespace allocwatch::web {
+
+struct Backend {
+  // Every host that `choice` names, over all pages of the list.
+  absl::StatusOr<std::vector<v1::Host>> Hosts(const v1::HostChoice& choice = {},
+                                              bool with_retired = false) const;
+
+  WebOptions options;
+  Lab& lab;
+  const Access& access;
+  const query::Queries& queries;
+};
+
+// One request by someone who may make it.
+struct Visit {
+  const std::string& Get(const std::string& name) const { return ValueOf(parameters, name); }
+  bool MayOperate() const { return RoleAllows(caller.role, v1::ROLE_OPERATOR); }
+  bool WantsCsv() const { return Get("format") == "csv"; }
+  // This view with some parameters changed. An empty value removes one.
+  std::string LinkWith(Parameters changes) const;
+  // From the parameters that are named as the command line's flags.
+  v1::Filter Filter() const;
+
+  const Backend& backend;
+  const Request& request;
+  // The path without its slash: "compare".
+  std::string page;
+  // Of the address or, in a POST, of the form.
+  Parameters parameters;
+  Caller caller;
+  std::string form_key;
+};
+
+struct Page {
+  // Adds a box. Its title may be empty.
+  void Add(const std::string& heading, const Markup& content);
+  // Offers the document's data, or else its first table, as this view's CSV.
+  void Offer(const Document& document);
+
+  std::string title;
+  // Below the title.
+  Markup summary;
+  // Links and buttons beside the title.
+  Markup actions;
+  Markup body;
+  std::optional<Table> data;
+  // The element with the id "live" keeps itself up to date.
+  bool live = false;
+  // Set instead of all the rest, by an action that succeeded.
+  std::string redirect;
+};
+
+// Where it fails, the reason is shown below whatever it had added, such as the form to correct.
+using PageFunction = absl::Status (*)(const Visit& visit, Page& page);
+
+}  // namespace allocwatch::web

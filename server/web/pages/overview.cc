@@ -1,0 +1,92 @@
+// The first page: what needs attention.
+
+#include <algorithm>
+#include <iterator>
+
+#include "absl/strings/str_cat.h"
+#include "common/socket.h"
+#include "common/state.h"
+#include "common/status.h"
+#include "report/html/document_html.h"
+#include "report/jobs.h"
+#include "server/web/controls.h"
+#include "server/web/pages/pages.h"
+
+namespace allocwatch::web {
+namespace {
+
+Markup Tile(const std::string& link, int64_t count, const std::string& label, bool alarming) {
+  return LinkTo(link, Tag("b", {AttributeIf(alarming && count > 0, {"class", "bad"})},
+                          {absl::StrCat(count)}) += label);
+}
+
+Markup Tiles(const v1::CompareHostsResponse& standings, const v1::ListChangesResponse& recent) {
+  using Host = const v1::HostStanding&;
+  const auto hosts = [&standings](const auto& test) {
+    return std::count_if(standings.hosts().begin(), standings.hosts().end(), test);
+  };
+  return Tag("div", {{"class", "tiles"}},
+             {Tile("peers", hosts([](Host host) { return host.verdict() >= v1::VERDICT_SLOWER; }),
+                   "slower or failing", true),
+              Tile("changes?since=30d",
+                   std::count_if(recent.changes().begin(), recent.changes().end(), NeedsAttention),
+                   "open changes", true),
+              Tile("hosts", hosts([](Host host) { return host.stale() || host.cards().empty(); }),
+                   "not measured this week", false),
+              Tile("hosts", hosts([](Host host) { return host.online(); }),
+                   absl::StrCat("of ", standings.hosts_size(), " online"), false)});
+}
+
+}  // namespace
+
+Markup FirstHostHtml(const Visit& visit) {
+  // The name by which the browser reached this machine is the best guess at what hosts can use.
+  const std::string& authority = visit.request.Header("host");
+  HostPort server = ParseHostPort(authority).value_or(HostPort{.host = authority});
+  if (server.host.empty()) server.host = "SERVER";
+  server.port = visit.backend.options.agent_port;
+  Document steps;
+  steps.Say(
+      "No host has joined yet. Copy the allocwatch executable, and agent.token from the "
+      "server's data folder, to a GPU host. There, run:");
+  steps.Add(
+      Preformatted{absl::StrCat("allocwatch agent --server ", FormatHostPort(server),
+                                " --token-file agent.token --data /var/lib/allocwatch-agent")});
+  steps.Say(
+      "The host then appears here, ready to be measured. Results that you have already can "
+      "be added with “allocwatch import”.");
+  return DocumentHtml(steps, /*linked=*/true);
+}
+
+absl::Status OverviewPage(const Visit& visit, Page& page) {
+  constexpr int kMostChanges = 5;
+  page.title = "Overview";
+  ASSIGN_OR_RETURN(const v1::CompareHostsResponse standings,
+                   visit.backend.queries.CompareHosts({}));
+  const Document document = StandingsDocument(standings, DetailOf(visit));
+  page.Offer(document);
+  if (standings.hosts().empty()) {
+    page.Add("Add the first host", FirstHostHtml(visit));
+    return absl::OkStatus();
+  }
+  if (visit.MayOperate()) page.actions = ButtonLink("start", "Start a run");
+  ASSIGN_OR_RETURN(const v1::ListChangesResponse recent, RecentChanges(visit.backend));
+  page.body += Tiles(standings, recent);
+
+  ASSIGN_OR_RETURN(const v1::ListJobsResponse jobs, visit.backend.lab.ListJobs({}));
+  std::vector<v1::Job> open;
+  std::copy_if(jobs.jobs().begin(), jobs.jobs().end(), std::back_inserter(open),
+               [](const v1::Job& job) { return !IsFinal(job.state()); });
+  if (!open.empty()) {
+    page.Add("Measuring now", DocumentHtml(JobListDocument(open, visit.backend.lab.now()), true));
+  }
+  if (!recent.changes().empty()) {
+    page.Add("Changes in the last 30 days",
+             ChangeListHtml(recent, kMostChanges) += Paragraph(LinkTo("changes", "All changes")));
+  }
+  page.Add("Hosts, worst first", DocumentHtml(document, /*linked=*/true) +=
+                                 Paragraph(LinkTo("peers", "Every host beside its peers")));
+  return absl::OkStatus();
+}
+
+}  // namespace allocwatch::web
