@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "agent/limits.h"
+#include "allocwatch/v1/explain_service.grpc.pb.h"
 #include "allocwatch/v1/query_service.grpc.pb.h"
 #include "client/call.h"
 #include "common/state.h"
@@ -12,6 +13,7 @@
 #include "common/text.h"
 #include "nlohmann/json.hpp"
 #include "report/answers/answers.h"
+#include "report/explanation.h"
 #include "report/jobs.h"
 #include "report/plots.h"
 
@@ -53,6 +55,15 @@ absl::StatusOr<Exit> PrintOutcome(const Connection& connection, const std::strin
     json["job"] = job.id();
     json["state"] = StateName(job.state());
     json["hosts"] = JobJson(job).value("hosts", Json::array());
+  }
+  if (HasRuns(job) && job.plan().name() == "full") {
+    v1::ExplainRequest request;
+    request.mutable_selection()->set_text(job.id());
+    ASSIGN_OR_RETURN(const v1::ExplainResponse answer,
+                     Call(connection, &v1::ExplainService::Stub::Explain, request));
+    const bool remote = connection.local_server() == nullptr;
+    document.Append(ExplainDocument(answer, remote));
+    if (output.json()) json.update(ExplainJson(answer, remote));
   }
   if (job.state() != v1::STATE_DONE) {
     for (const std::string& line : UnfinishedHosts(job)) document.Warn(line);

@@ -33,6 +33,7 @@ std::map<std::string, Holders> WhoMayCall() {
       {"JobService.WatchJob", viewers},
       {"JobService.StartJob", operators},
       {"JobService.CancelJob", operators},
+      {"ExplainService.Explain", viewers},
       {"QueryService.ListRuns", viewers},
       {"QueryService.ShowRuns", viewers},
       {"QueryService.Compare", viewers},

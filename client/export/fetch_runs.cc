@@ -1,0 +1,30 @@
+#include "client/export/fetch_runs.h"
+
+#include <utility>
+
+#include "allocwatch/v1/transfer_service.grpc.pb.h"
+#include "client/output.h"
+#include "common/rpc_status.h"
+#include "common/run_parts.h"
+#include "grpcpp/channel.h"
+
+namespace allocwatch {
+
+absl::Status ForEachExportedRun(const Connection& connection, const v1::ExportRequest& request,
+                                absl::FunctionRef<absl::Status(v1::RunData)> visit) {
+  v1::TransferService::Stub stub(connection.channel());
+  grpc::ClientContext context;
+  const auto stream = stub.Export(&context, request);
+  v1::RunData data;
+  absl::Status status;
+  for (v1::ExportResponse response; status.ok() && stream->Read(&response); response.Clear()) {
+    for (const std::string& warning : response.warnings()) PrintWarning(warning);
+    if (response.part().has_run() && data.has_run()) status = visit(std::exchange(data, {}));
+    JoinRunPart(std::move(*response.mutable_part()), data);
+  }
+  if (!status.ok()) context.TryCancel();
+  status.Update(FromGrpc(stream->Finish()));
+  return status.ok() && data.has_run() ? visit(std::move(data)) : status;
+}
+
+}  // namespace allocwatch
