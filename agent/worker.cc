@@ -40,7 +40,7 @@ JobOutcome Worker::Run() {
     tasks_.remove_if([task](const Task& other) { return &other == task; });
     if (options_.once) return *outcome;
   }
-  const JobOutcome stopped{v1::STATE_CANCELLED, "the agent was stopped"};
+  JobOutcome stopped{v1::STATE_CANCELLED, "the agent was stopped"};
   for (const std::string& job_id : JobIds()) {
     // An agent that runs as a service is offered the job again when it returns.
     if (options_.once || options_.local) {

@@ -77,9 +77,10 @@ Document DiagnosisDocument(const Diagnosis& diagnosis) {
   for (const Diagnosis::Check& series : diagnosis.series) {
     (series.ok ? possible : impossible[CauseAndRemedy(series)]).push_back(series.name);
   }
-  document.Say(absl::StrCat(DefaultHostName(), " can measure: ", absl::StrJoin(possible, "; "), "."));
+  document.Say(
+      absl::StrCat(DefaultHostName(), " can measure: ", absl::StrJoin(possible, ", "), "."));
   for (const auto& [why, names] : impossible) {
-    document.Say(absl::StrCat("It cannot measure ", absl::StrJoin(names, "; "), ": ", why),
+    document.Say(absl::StrCat("It cannot measure ", absl::StrJoin(names, ", "), ": ", why),
                  Tone::kCaution);
   }
   if (!diagnosis.gpus.empty()) document.Add(GpuTableOf(diagnosis));

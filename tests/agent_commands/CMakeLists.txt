@@ -1,0 +1,2 @@
+allocwatch_test(agent_commands_test standin nlohmann_json::nlohmann_json)
+add_dependencies(agent_commands_test allocwatch)

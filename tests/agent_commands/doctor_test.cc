@@ -1,0 +1,82 @@
+#include <csignal>
+#include <string>
+#include <utility>
+
+#include "nlohmann/json.hpp"
+#include "tests/standin/standin.h"
+#include "tests/support/lab.h"
+
+namespace allocwatch::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+nlohmann::json EntryNamed(const nlohmann::json& list, const std::string& name) {
+  for (const nlohmann::json& entry : list) {
+    if (entry["name"] == name) return entry;
+  }
+  ADD_FAILURE() << "no entry " << name << " in " << list;
+  return {};
+}
+
+nlohmann::json DoctorOn(const std::string& script) {
+  const StandIn driver(script);
+  Variables variables;
+  for (const std::string& entry : driver.Environment()) {
+    variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  }
+  const Finished finished = Lab().Run({"doctor", "--format", "json"}, variables);
+  EXPECT_THAT(finished, Exits(0));
+  return finished.json();
+}
+
+TEST(Doctor, FindsAHealthyHostAble) {
+  SKIP_WITHOUT_STANDIN();
+  const nlohmann::json report = DoctorOn("gpu NVIDIA A10");
+  EXPECT_EQ(report["gpus"][0]["model"], "NVIDIA A10");
+  EXPECT_EQ(EntryNamed(report["checks"], "cuda")["ok"], true);
+  EXPECT_EQ(EntryNamed(report["probes"], "device")["ok"], true);
+  EXPECT_EQ(EntryNamed(report["probes"], "device,visible=2")["ok"], false);
+}
+
+TEST(Doctor, NamesEachFaultOfTheDriverWithARemedy) {
+  SKIP_WITHOUT_STANDIN();
+  const std::pair<const char*, const char*> faults[] = {
+      {"error nvmlInit 18\nerror cuInit 803", "reboot"},
+      {"error cuInit 34", "stub"},
+      {"set 0 compute_mode 3\nerror cuDevicePrimaryCtxRetain 46\nerror cuCtxCreate 46",
+       "exclusive"},
+      {"set 0 compute_mode 3\nset 0 processes 1", "exclusive"},
+  };
+  for (const auto& [script, word] : faults) {
+    const nlohmann::json report = DoctorOn(std::string("gpu NVIDIA A10\n") + script);
+    const nlohmann::json device = EntryNamed(report["probes"], "device");
+    EXPECT_EQ(device["ok"], false) << script;
+    EXPECT_THAT(device.dump(), HasSubstr(word));
+    EXPECT_TRUE(device["remedy"].is_string()) << device;
+    EXPECT_EQ(EntryNamed(report["probes"], "host")["ok"], true);
+  }
+}
+
+TEST(Doctor, SaysInWordsWhatIsLeftWithNoGpuAndNoOpenClPlatform) {
+  const Lab lab;
+  const Finished finished = lab.Run(
+      {"doctor"}, {{"CUDA_VISIBLE_DEVICES", ""}, {"OCL_ICD_VENDORS", lab.dir() / "no vendors"}});
+  EXPECT_THAT(finished, Exits(0));
+  EXPECT_THAT(finished.out, HasSubstr("can measure: host."));
+  EXPECT_THAT(finished.out, HasSubstr("cannot measure opencl"));
+}
+
+TEST(Doctor, TriesTheServerWithAJoinToken) {
+  Lab lab;
+  lab.StartServer();
+  const Arguments line = lab.As(lab.agent_token(), {"doctor", "--format", "json"});
+  EXPECT_EQ(EntryNamed(lab.Run(line).json()["checks"], "server")["ok"], true);
+  lab.server().Stop(SIGKILL);
+  const Finished down = lab.Run(line);
+  EXPECT_THAT(down, Exits(4));
+  EXPECT_EQ(EntryNamed(down.json()["checks"], "server")["ok"], false);
+}
+
+}  // namespace
+}  // namespace allocwatch::test
