@@ -19,6 +19,7 @@ struct ReportOptions {
   std::string second;
   std::string output;
   std::string title;
+  bool full = false;
   FilterFlags filter;
   SensitivityFlags sensitivity;
   StoreFlags store;
@@ -30,6 +31,7 @@ struct ReportOptions {
         .Short('o')
         .Required();
     flags.Text("title", &title, "TEXT", "The report's heading");
+    flags.Switch("full", &full, "Show every host, size and change in the tables");
     filter.Declare(flags);
     sensitivity.Declare(flags);
     store.Declare(flags);
@@ -41,6 +43,7 @@ class Reporter {
  public:
   Reporter(const Connection& connection, const ReportOptions& options)
       : connection_(connection),
+        detail_(options.full ? Detail::kFull : Detail::kBrief),
         filter_(options.filter.ToFilter()),
         sensitivity_(options.sensitivity.ToSensitivity()) {}
 
@@ -48,7 +51,7 @@ class Reporter {
     v1::CompareHostsRequest request;
     request.set_with_cells(true);
     ASSIGN_OR_RETURN(const auto standings, Judge(&Service::CompareHosts, request));
-    file_.AddSection("Hosts", StandingsDocument(standings),
+    file_.AddSection("Hosts", StandingsDocument(standings, detail_),
                      FigureOf(standings, {.most_charts = 6}));
     if (standings.coverage().run_count() == 0) return absl::OkStatus();
     RETURN_IF_ERROR(AddChanges());
@@ -62,7 +65,7 @@ class Reporter {
     ASSIGN_OR_RETURN(*request.mutable_selection(), ReadSelection(selection));
     *request.mutable_filter() = filter_;
     ASSIGN_OR_RETURN(const auto answer, Call(connection_, &Service::ShowRuns, request));
-    file_.AddSection(title, ShowDocument(answer), FigureOf(answer, {.most_charts = 24}));
+    file_.AddSection(title, ShowDocument(answer, detail_), FigureOf(answer, {.most_charts = 24}));
     return absl::OkStatus();
   }
 
@@ -71,7 +74,7 @@ class Reporter {
     ASSIGN_OR_RETURN(*request.mutable_a(), ReadSelection(a));
     ASSIGN_OR_RETURN(*request.mutable_b(), ReadSelection(b));
     ASSIGN_OR_RETURN(const auto answer, Judge(&Service::Compare, request));
-    file_.AddSection(absl::StrCat(b, " against ", a), CompareDocument(answer),
+    file_.AddSection(absl::StrCat(b, " against ", a), CompareDocument(answer, detail_),
                      FigureOf(answer, {.most_charts = 24}));
     return absl::OkStatus();
   }
@@ -98,7 +101,7 @@ class Reporter {
                        Call(connection_, &Service::GetTimeline, TimelineRequest(filter_, changes)));
       figure = FigureOf(timeline, {.most_charts = 4});
     }
-    file_.AddSection("Changes", ChangesDocument(changes), figure);
+    file_.AddSection("Changes", ChangesDocument(changes, detail_), figure);
     return absl::OkStatus();
   }
 
@@ -108,13 +111,14 @@ class Reporter {
     request.add_by(fact);
     ASSIGN_OR_RETURN(const auto history, Judge(&Service::GetHistory, request));
     if (history.groups_size() > 1) {
-      file_.AddSection("History by " + fact, HistoryDocument(history),
+      file_.AddSection("History by " + fact, HistoryDocument(history, detail_),
                        FigureOf(history, {.most_charts = 4}));
     }
     return absl::OkStatus();
   }
 
   const Connection& connection_;
+  const Detail detail_;
   const v1::Filter filter_;
   const v1::Sensitivity sensitivity_;
   ReportFile file_;

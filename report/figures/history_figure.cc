@@ -87,7 +87,7 @@ Grid GridOf(const v1::GetHistoryResponse& answer, const GridSubject& subject) {
   const int across = answer.by_size() == 2 && answer.by(1) != "gpu" ? 1 : 0;
   const std::string& fact = answer.by(across);
   Grid grid = {.title = absl::StrCat(subject.series, " ", subject.phase),
-               .subtitle = absl::StrCat("By ", fact, ", each with the verdict on the step to it")};
+               .subtitle = absl::StrCat("Each ", fact, " is judged against the one before it")};
   if (subject.size_bytes > 0) absl::StrAppend(&grid.title, " at ", FormatSize(subject.size_bytes));
   for (const v1::HistoryGroup& group : answer.groups()) {
     const std::string value = ValueOrUnknown(group.values(across));
@@ -161,7 +161,7 @@ std::vector<Curves> HistoryCurves(const v1::GetHistoryResponse& answer,
 }  // namespace
 
 Figure FigureOf(const v1::GetHistoryResponse& answer, const FigureOptions& options) {
-  constexpr size_t kMostGrids = 2;
+  constexpr size_t kMostGrids = 3;
   Figure figure = {.title = "History by " + absl::StrJoin(answer.by(), " and ")};
   const std::vector<GridSubject> subjects = GridSubjects(answer);
   const bool has_steps = std::any_of(answer.by().begin(), answer.by().end(),
@@ -172,7 +172,7 @@ Figure FigureOf(const v1::GetHistoryResponse& answer, const FigureOptions& optio
   const std::vector<Curves> curves = HistoryCurves(answer, subjects);
   AddCurveCharts(figure, curves, options);
   if (!curves.empty() && answer.coverage().host_count() > 1) {
-    figure.notes.emplace_back("Times are medians over hosts. A band spans the hosts.");
+    figure.notes.emplace_back("Times are medians over hosts, and a band is their range.");
   }
   NoteMissingCharts(figure, curves.size(), options);
   return figure;

@@ -1,8 +1,10 @@
 #include "report/html/document_html.h"
 
 #include <variant>
+#include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/ids.h"
@@ -36,6 +38,19 @@ Markup ScrollingBox(const char* classes, const std::string& name, const Markup& 
   return Tag("div",
              {{"class", classes}, {"tabindex", "0"}, {"role", "group"}, {"aria-label", name}},
              {content});
+}
+
+// Sentences put commands between backticks, as a terminal shows them.
+Markup SentenceHtml(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, '`');
+  if (parts.size() % 2 == 0) return text;
+  Markup html;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    html += i % 2 == 1 && absl::StartsWith(parts[i], "allocwatch ") ? Tag("code", {}, {parts[i]})
+            : i % 2 == 1 ? Markup(absl::StrCat("`", parts[i], "`"))
+                         : Markup(parts[i]);
+  }
+  return html;
 }
 
 Markup LinesHtml(const std::string& text) {
@@ -93,9 +108,9 @@ Markup DocumentHtml(const Document& document, bool linked) {
     } else if (const auto* sentence = std::get_if<Sentence>(&block)) {
       html += Tag(
           "p", {AttributeIf(sentence->tone != Tone::kPlain, {"class", ToneClass(sentence->tone)})},
-          {sentence->text});
+          {SentenceHtml(sentence->text)});
     } else if (const auto* warning = std::get_if<Warning>(&block)) {
-      html += Tag("p", {{"class", "notice"}}, {warning->text});
+      html += Tag("p", {{"class", "notice"}}, {SentenceHtml(warning->text)});
     } else if (const auto* table = std::get_if<Table>(&block)) {
       html += TableHtml(*table, linked);
     } else {

@@ -54,7 +54,7 @@ Markup FirstHostHtml(const Visit& visit) {
                                 " --token-file agent.token --data /var/lib/allocwatch-agent")});
   steps.Say(
       "The host then appears here, ready to be measured. Results that you have already can "
-      "be added with “allocwatch import”.");
+      "be added with `allocwatch import`.");
   return DocumentHtml(steps, /*linked=*/true);
 }
 
@@ -84,8 +84,7 @@ absl::Status OverviewPage(const Visit& visit, Page& page) {
     page.Add("Changes in the last 30 days",
              ChangeListHtml(recent, kMostChanges) += Paragraph(LinkTo("changes", "All changes")));
   }
-  page.Add("Hosts, worst first", DocumentHtml(document, /*linked=*/true) +=
-                                 Paragraph(LinkTo("peers", "Every host beside its peers")));
+  page.Add("Hosts, worst first", DocumentHtml(document, /*linked=*/true) += DetailLink(visit));
   return absl::OkStatus();
 }
 

@@ -1,0 +1,1 @@
+allocwatch_test(charts_test report)
