@@ -190,7 +190,8 @@ absl::StatusOr<Exit> RunJob(const RunOptions& options, const Connection& connect
       exporting ? ExportJob(connection, job, options.file) : absl::OkStatus();
   const std::string store =
       options.no_store ? "this run alone, with no store" : connection.description();
-  ASSIGN_OR_RETURN(const Exit exit, PrintOutcome(connection, store, job, options.output));
+  ASSIGN_OR_RETURN(const Exit exit, PrintOutcome(connection, store, job, options.output,
+                                                 /*explain=*/options.plan.plan == "full"));
   RETURN_IF_ERROR(exported);
   if (exporting)
     PrintNote(absl::StrCat("Wrote ", options.file, ", which 'allocwatch import' reads."));

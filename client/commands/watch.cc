@@ -27,7 +27,8 @@ absl::StatusOr<Exit> RunWatch(const WatchOptions& options) {
     PrintNote(absl::StrCat("The job goes on; 'allocwatch cancel ", job.id(), "' stops it."));
     return Exit::kIncomplete;
   }
-  return PrintOutcome(connection, connection.description(), job, options.output);
+  return PrintOutcome(connection, connection.description(), job, options.output,
+                      /*explain=*/job.plan().name() == "full");
 }
 
 const Registration kWatchCommand({.name = "watch",

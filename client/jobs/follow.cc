@@ -101,6 +101,12 @@ absl::StatusOr<v1::Job> FollowWithView(const Connection& connection, const Follo
     if (news.job) {
       job = *std::move(news.job);
       lost_since.reset();
+      // A local run's agent counts as offline while it starts, which is no news.
+      for (v1::Task& task : *job.mutable_tasks()) {
+        if (connection.local_server() == nullptr || task.online()) continue;
+        task.set_online(true);
+        task.clear_activity();
+      }
       WriteError(view.Update(job));
     }
     if (!news.end || IsFinal(job.state())) continue;

@@ -18,6 +18,25 @@
 #include "report/plots.h"
 
 namespace allocwatch {
+namespace {
+
+// The figures are worth showing even where nothing can be said about them.
+void AddExplanation(const Connection& connection, const v1::Job& job, Document& document,
+                    Json& json) {
+  v1::ExplainRequest request;
+  request.mutable_selection()->set_text(job.id());
+  const absl::StatusOr<v1::ExplainResponse> answer =
+      Call(connection, &v1::ExplainService::Stub::Explain, request);
+  if (!answer.ok()) {
+    document.Warn(absl::StrCat("cannot explain the run: ", answer.status().message()));
+    return;
+  }
+  const bool remote = connection.local_server() == nullptr;
+  document.Append(ExplainDocument(*answer, remote));
+  json.update(ExplainJson(*answer, remote));
+}
+
+}  // namespace
 
 bool HasRuns(const v1::Job& job) {
   return std::any_of(job.tasks().begin(), job.tasks().end(),
@@ -37,7 +56,7 @@ absl::Status CheckNotRefused(const v1::Job& job) {
 }
 
 absl::StatusOr<Exit> PrintOutcome(const Connection& connection, const std::string& store,
-                                  const v1::Job& job, const OutputFlags& output) {
+                                  const v1::Job& job, const OutputFlags& output, bool explain) {
   v1::ShowRunsResponse runs;
   Document document;
   if (HasRuns(job)) {
@@ -56,15 +75,7 @@ absl::StatusOr<Exit> PrintOutcome(const Connection& connection, const std::strin
     json["state"] = StateName(job.state());
     json["hosts"] = JobJson(job).value("hosts", Json::array());
   }
-  if (HasRuns(job) && job.plan().name() == "full") {
-    v1::ExplainRequest request;
-    request.mutable_selection()->set_text(job.id());
-    ASSIGN_OR_RETURN(const v1::ExplainResponse answer,
-                     Call(connection, &v1::ExplainService::Stub::Explain, request));
-    const bool remote = connection.local_server() == nullptr;
-    document.Append(ExplainDocument(answer, remote));
-    if (output.json()) json.update(ExplainJson(answer, remote));
-  }
+  if (explain && HasRuns(job)) AddExplanation(connection, job, document, json);
   if (job.state() != v1::STATE_DONE) {
     for (const std::string& line : UnfinishedHosts(job)) document.Warn(line);
     document.Warn(absl::StrCat(job.done_task_count(), " of ", Count(job.task_count(), "host"),

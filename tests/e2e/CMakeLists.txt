@@ -1,4 +1,4 @@
-# Whole, so that the test of access finds the descriptor of every service.
-allocwatch_test(e2e_test storage report "$<LINK_LIBRARY:WHOLE_ARCHIVE,proto>")
-set_property(TARGET e2e_test PROPERTY LINK_LIBRARY_OVERRIDE_proto WHOLE_ARCHIVE)
+allocwatch_test(e2e_test storage report)
 add_dependencies(e2e_test allocwatch)
+# The test of access looks up the descriptor of every service, which nothing else refers to.
+target_link_options(e2e_test PRIVATE "LINKER:--whole-archive,$<TARGET_FILE:proto>,--no-whole-archive")

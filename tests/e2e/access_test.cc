@@ -27,6 +27,7 @@ std::map<std::string, Holders> WhoMayCall() {
       {"AdminService", admins},
       {"AgentService.Join", {"agent"}},
       {"AgentService.Attach", {"host"}},
+      {"ExplainService.Explain", viewers},
       {"JobService.GetServerInfo", {"agent", "host", "viewer", "operator", "admin"}},
       {"JobService.ListHosts", viewers},
       {"JobService.ListJobs", viewers},
@@ -131,7 +132,7 @@ TEST(Access, EveryRpcAdmitsItsRolesAndNoOthers) {
       } else {
         // An empty request is often a bad one, but only a handler can say so.
         EXPECT_THAT(code, testing::AnyOf(grpc::StatusCode::OK, grpc::StatusCode::INVALID_ARGUMENT,
-                                         grpc::StatusCode::NOT_FOUND,
+                                         grpc::StatusCode::NOT_FOUND, grpc::StatusCode::ABORTED,
                                          grpc::StatusCode::FAILED_PRECONDITION))
             << holder;
       }

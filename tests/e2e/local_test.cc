@@ -76,6 +76,15 @@ TEST(LocalMode, NoStoreWritesOnlyAFileThatImports) {
   EXPECT_FALSE(std::filesystem::exists(DefaultStoreOf(lab)));
 }
 
+TEST(LocalMode, TheFullPlanEndsWithItsExplanation) {
+  const Lab lab;
+  const nlohmann::json run = lab.Run({"run", "--plan", "full", "--probe", "host", "--size", "4k",
+                                      "--gpus", "one", "--processes", "2", "--format", "json"})
+                                 .json();
+  EXPECT_TRUE(run.contains("findings")) << run;
+  EXPECT_FALSE(run["runs"].at(0)["cells"].empty());
+}
+
 TEST(LocalMode, DryRunEstimatesAndStoresNothing) {
   const Lab lab;
   const nlohmann::json plan = lab.Run(SmallRun({"--dry-run", "--format", "json"})).json();
