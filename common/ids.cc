@@ -37,6 +37,7 @@ std::string NewRunId() { return "r+" + RandomHex(kIdDigits); }
 std::string NewJobId() { return "j+" + RandomHex(kIdDigits); }
 std::string NewHostId() { return "h+" + RandomHex(kIdDigits); }
 std::string NewTokenId() { return "t+" + RandomHex(kIdDigits); }
+std::string NewAlertId() { return "a+" + RandomHex(kIdDigits); }
 
 std::string RunIdFromContent(absl::string_view content) {
   return "r+" + Sha256Hex(content).substr(0, kIdDigits);

@@ -14,6 +14,7 @@ std::string NewRunId();
 std::string NewJobId();
 std::string NewHostId();
 std::string NewTokenId();
+std::string NewAlertId();
 
 // The run id that always belongs to this `content`, so that a second import finds the first.
 std::string RunIdFromContent(absl::string_view content);

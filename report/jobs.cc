@@ -11,7 +11,6 @@
 #include "nlohmann/json.hpp"
 
 namespace allocwatch {
-namespace {
 
 std::string PlanLabel(const v1::Plan& plan) {
   if (!plan.name().empty()) return plan.name();
@@ -19,8 +18,6 @@ std::string PlanLabel(const v1::Plan& plan) {
     *out += series.series();
   });
 }
-
-}  // namespace
 
 Document JobListDocument(const std::vector<v1::Job>& jobs, absl::Time now) {
   Table table{

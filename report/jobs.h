@@ -12,6 +12,9 @@
 
 namespace allocwatch {
 
+// Its name, or else its series.
+std::string PlanLabel(const v1::Plan& plan);
+
 Document JobListDocument(const std::vector<v1::Job>& jobs, absl::Time now);
 
 // With its tasks under "hosts", where it has them.

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "common/channel.h"
-#include "common/log.h"
 #include "common/status.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
@@ -16,19 +15,27 @@
 #include "grpcpp/server_builder.h"
 #include "server/access.h"
 #include "server/admin/admin_service.h"
+#include "server/chores.h"
 #include "server/data_folder.h"
+#include "server/explain_service.h"
 #include "server/jobs/expiry.h"
 #include "server/jobs/lab.h"
 #include "server/jobs/services.h"
 #include "server/listener.h"
+#include "server/operations/alerter.h"
+#include "server/operations/courier.h"
+#include "server/operations/operations_service.h"
+#include "server/operations/retention.h"
+#include "server/operations/schedules.h"
 #include "server/query/query_service.h"
 #include "server/rpc.h"
 #include "server/transfer/service.h"
 #include "server/validate.h"
-#include "server/workers.h"
 
 namespace allocwatch {
 namespace {
+
+constexpr absl::Duration kChoreInterval = absl::Milliseconds(250);
 
 query::OnlineCheck OnlineIn(Lab& lab) {
   if (lab.local()) return {};
@@ -37,22 +44,30 @@ query::OnlineCheck OnlineIn(Lab& lab) {
 
 class RunningServer final : public Server {
  public:
-  RunningServer(UniqueFd folder_lock, std::unique_ptr<storage::Database> db, const Clock& clock,
-                const std::string& owner, const std::optional<CertificateOptions>& certificates)
-      : folder_lock_(std::move(folder_lock)),
+  // A local store has an `owner`, and no lock, webhook or options of its own.
+  RunningServer(UniqueFd folder_lock, std::unique_ptr<storage::Database> db,
+                std::unique_ptr<Webhook> webhook, ServerOptions options, const std::string& owner)
+      : options_(std::move(options)),
+        folder_lock_(std::move(folder_lock)),
         db_(std::move(db)),
-        access_(*db_, clock, !owner.empty()),
-        lab_(*db_, clock, owner),
-        queries_(*db_, clock, OnlineIn(lab_)),
+        webhook_(std::move(webhook)),
+        access_(*db_, options_.clock, !owner.empty()),
+        lab_(*db_, options_.clock, owner, options_.boot_plan),
+        queries_(*db_, options_.clock, OnlineIn(lab_)),
         rpc_(access_) {
     services_.push_back(NewAgentService(lab_, rpc_));
     services_.push_back(NewJobService(lab_, rpc_));
     services_.push_back(NewQueryService(queries_, rpc_));
-    services_.push_back(NewTransferService(*db_, clock, rpc_));
-    services_.push_back(NewAdminService(lab_, rpc_, certificates));
+    services_.push_back(NewExplainService(queries_, rpc_));
+    services_.push_back(NewTransferService(*db_, options_.clock, rpc_));
+    services_.push_back(NewOperationsService(lab_, rpc_, webhook_.get()));
+    services_.push_back(NewAdminService(
+        lab_, rpc_, lab_.local() ? std::nullopt : std::optional(options_.certificates)));
   }
 
   ~RunningServer() override {
+    if (webhook_ != nullptr) webhook_->Stop();
+    web_.reset();
     chores_.clear();
     listener_.reset();
     if (grpc_ != nullptr) {
@@ -74,12 +89,13 @@ class RunningServer final : public Server {
     if (grpc_ == nullptr) return absl::InternalError("gRPC would not start");
     // Once before any call, so that a query never shows a killed local run as running.
     ExpireTasks(lab_).IgnoreError();
-    AddChore("cannot end jobs", absl::Milliseconds(250), [this] { return ExpireTasks(lab_); });
+    std::vector<Chore> chores = {{"cannot end jobs", [this] { return ExpireTasks(lab_); }}};
+    if (!lab_.local()) AddLabChores(chores);
+    chores_.push_back(StartChores(kChoreInterval, std::move(chores)));
     return absl::OkStatus();
   }
 
-  absl::Status ServeOnPort(std::unique_ptr<Listener> listener,
-                           const CertificateOptions& certificates) {
+  absl::Status ServeOnPort(std::unique_ptr<Listener> listener) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
@@ -89,7 +105,7 @@ class RunningServer final : public Server {
     builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-        ServingCredentials(certificates.dir));
+        ServingCredentials(options_.data_dir));
     RETURN_IF_ERROR(Serve(builder));
     listener_ = std::move(listener);
     listener_->Start([this](int fd) {
@@ -97,30 +113,47 @@ class RunningServer final : public Server {
       connection.fd = fd;
       acceptor_->HandleNewConnection(&connection);
     });
-    AddChore("cannot renew the certificate", absl::Hours(24),
-             [certificates] { return LoadCertificates(certificates).status(); });
+    if (WebOptions web = options_.web; !web.listen.empty()) {
+      web.data_dir = options_.data_dir;
+      web.agent_port = port();
+      ASSIGN_OR_RETURN(web_, WebServer::Start(web, lab_, access_, queries_));
+    }
+    const auto renew = [this] { return LoadCertificates(options_.certificates).status(); };
+    chores_.push_back(StartChores(absl::Hours(24), {{"cannot renew the certificate", renew}}));
+    if (webhook_ != nullptr) {
+      // On a thread of its own, since a receiver may keep it waiting.
+      auto deliver = [courier = Courier(*db_, *webhook_, options_.clock)]() mutable {
+        return courier.DeliverDue();
+      };
+      chores_.push_back(StartChores(kChoreInterval, {{"cannot deliver alerts", deliver}}));
+    }
     return absl::OkStatus();
   }
 
   int port() const override { return listener_ == nullptr ? 0 : listener_->port(); }
+  int web_port() const override { return web_ == nullptr ? 0 : web_->port(); }
 
   std::shared_ptr<grpc::Channel> InProcessChannel(const std::string& secret) override {
     return OpenInProcessChannel(*grpc_, secret);
   }
 
  private:
-  // Logs a failure once, and not again until it changes.
-  void AddChore(const char* what, absl::Duration interval, std::function<absl::Status()> chore) {
-    chores_.push_back(std::make_unique<Periodic>(
-        interval, [what, chore = std::move(chore), last = absl::Status()]() mutable {
-          const absl::Status status = chore();
-          if (!status.ok() && status != last) LogError(what, ": ", status.message());
-          last = status;
-        }));
+  void AddLabChores(std::vector<Chore>& chores) {
+    chores.push_back({"cannot start schedules", [this] { return StartDueSchedules(lab_); }});
+    chores.push_back({"cannot offer jobs", [this] { return lab_.OfferHeldTasks(); }});
+    chores.push_back(
+        {"cannot raise alerts", [this] { return RaiseAlerts(lab_, options_.alerts); }});
+    if (options_.keep_samples == absl::InfiniteDuration()) return;
+    auto thin = [retention = Retention(*db_, options_.keep_samples, options_.clock)]() mutable {
+      return retention.Step();
+    };
+    chores.push_back({"cannot drop old samples", thin});
   }
 
+  const ServerOptions options_;
   const UniqueFd folder_lock_;
   const std::unique_ptr<storage::Database> db_;
+  const std::unique_ptr<Webhook> webhook_;
   const Access access_;
   Lab lab_;
   const query::Queries queries_;
@@ -129,36 +162,40 @@ class RunningServer final : public Server {
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> grpc_;
   std::unique_ptr<Listener> listener_;
+  std::unique_ptr<WebServer> web_;
   std::vector<std::unique_ptr<Periodic>> chores_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
   ASSIGN_OR_RETURN(const HostPort address, ParseHostPort(options.listen));
+  std::unique_ptr<Webhook> webhook;
+  if (!options.alerts.webhook.url.empty()) {
+    ASSIGN_OR_RETURN(webhook, Webhook::Create(options.alerts.webhook));
+  }
   ASSIGN_OR_RETURN(UniqueFd lock, LockDataFolder(options.data_dir));
   // Bound before the tokens appear, so that whoever waits for those can connect at once.
   ASSIGN_OR_RETURN(std::unique_ptr<Listener> listener, Listener::Bind(address));
   ASSIGN_OR_RETURN(std::unique_ptr<storage::Database> db,
                    storage::Database::Open(options.data_dir / kStoreFileName,
                                            {.allow_network_file_system = false}));
-  CertificateOptions certificates = options.certificates;
-  certificates.dir = options.data_dir;
-  certificates.clock = options.clock;
-  ASSIGN_OR_RETURN(const ServerIdentity identity, LoadCertificates(certificates));
+  options.certificates.dir = options.data_dir;
+  options.certificates.clock = options.clock;
+  ASSIGN_OR_RETURN(const ServerIdentity identity, LoadCertificates(options.certificates));
   RETURN_IF_ERROR(WriteFirstTokens(*db, options.data_dir, identity, options.clock()));
 
-  auto server = std::make_unique<RunningServer>(std::move(lock), std::move(db), options.clock, "",
-                                                certificates);
-  RETURN_IF_ERROR(server->ServeOnPort(std::move(listener), certificates));
+  auto server = std::make_unique<RunningServer>(std::move(lock), std::move(db), std::move(webhook),
+                                                std::move(options), "");
+  RETURN_IF_ERROR(server->ServeOnPort(std::move(listener)));
   return server;
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::StartLocal(const std::filesystem::path& path,
                                                            storage::OpenOptions options) {
   ASSIGN_OR_RETURN(std::unique_ptr<storage::Database> db, storage::Database::Open(path, options));
-  auto server = std::make_unique<RunningServer>(UniqueFd(), std::move(db), SystemClock(),
-                                                LocalOwner(), std::nullopt);
+  auto server = std::make_unique<RunningServer>(UniqueFd(), std::move(db), nullptr, ServerOptions(),
+                                                LocalOwner());
   grpc::ServerBuilder builder;
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   RETURN_IF_ERROR(server->Serve(builder));

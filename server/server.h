@@ -4,11 +4,15 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "allocwatch/v1/measurement.pb.h"
 #include "common/clock.h"
 #include "server/certificates.h"
+#include "server/operations/alert_options.h"
+#include "server/web/web_server.h"
 #include "storage/database.h"
 
 namespace grpc {
@@ -29,6 +33,13 @@ struct ServerOptions {
   std::string listen;
   // Its `dir` and `clock` are taken from here.
   CertificateOptions certificates;
+  // What to measure on a host that returns with a new boot id, driver or kernel, if anything.
+  std::optional<v1::Plan> boot_plan;
+  AlertOptions alerts;
+  // No pages without its `listen`. Its folder and agents' port are filled in.
+  WebOptions web;
+  // Raw samples that are older are dropped.
+  absl::Duration keep_samples = absl::InfiniteDuration();
   Clock clock = SystemClock();
 };
 
@@ -36,7 +47,7 @@ class Server {
  public:
   // Serves over TLS. Writes an admin's and an agent's token into the data folder on first start,
   // and again where the admin's file is missing.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+  static absl::StatusOr<std::unique_ptr<Server>> Start(ServerOptions options);
 
   // Serves the store at `path` to this process alone, with no port and no tokens. It runs only the
   // jobs started through it, for which StartJob takes the name of the local agent as the one host.
@@ -48,6 +59,8 @@ class Server {
 
   // 0 for a local store.
   virtual int port() const = 0;
+  // 0 without pages.
+  virtual int web_port() const = 0;
 
   // `secret` is needed unless the store is local.
   virtual std::shared_ptr<grpc::Channel> InProcessChannel(const std::string& secret) = 0;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/proto_time.h"
 #include "common/status.h"
+#include "common/times.h"
 #include "storage/message.h"
 
 namespace allocwatch::storage {
@@ -22,15 +23,17 @@ v1::State JobState(const std::map<v1::State, uint32_t>& counts) {
 
 }  // namespace
 
-absl::StatusOr<Key> InsertJob(Connection& db, const v1::Job& job, absl::string_view request_id,
-                              absl::string_view owner, const std::vector<Key>& hosts) {
+absl::StatusOr<Key> InsertJob(Connection& db, const v1::Job& job, const JobOrigin& origin,
+                              const std::vector<Key>& hosts) {
+  constexpr char kInsert[] = R"(
+      INSERT INTO jobs (id, request_id, plan, requested_by, create_time, expire_time, force, owner,
+                        cause)
+      VALUES (?, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?))";
   ASSIGN_OR_RETURN(
       const Key key,
-      db.Insert(R"(
-      INSERT INTO jobs (id, request_id, plan, requested_by, create_time, expire_time, force, owner)
-      VALUES (?, nullif(?, ''), ?, ?, ?, ?, ?, ?))",
-                {job.id(), request_id, Blob{job.plan().SerializeAsString()}, job.requested_by(),
-                 FromProto(job.create_time()), FromProto(job.expire_time()), job.force(), owner}));
+      db.Insert(kInsert, {job.id(), origin.request_id, Blob{job.plan().SerializeAsString()},
+                          job.requested_by(), FromProto(job.create_time()),
+                          FromProto(job.expire_time()), job.force(), origin.owner, origin.cause}));
   for (const Key host : hosts) {
     RETURN_IF_ERROR(db.Execute("INSERT INTO tasks (job, host, state) VALUES (?, ?, ?)",
                                {key, host, v1::STATE_QUEUED}));
@@ -77,6 +80,13 @@ absl::StatusOr<absl::Time> JobCreateTime(Connection& db, Key job) {
   return absl::FromUnixMicros(micros.value_or(0));
 }
 
+absl::StatusOr<std::string> JobCause(Connection& db, Key job) {
+  std::string cause;
+  RETURN_IF_ERROR(db.Query("SELECT cause FROM jobs WHERE key = ?", {job},
+                           [&](const Row& row) { cause = row.Text(0); }));
+  return cause;
+}
+
 absl::StatusOr<std::vector<std::pair<Key, v1::Task>>> LoadTasks(Connection& db, Key job) {
   std::vector<std::pair<Key, v1::Task>> tasks;
   const auto read = [&](const Row& row) {
@@ -85,6 +95,9 @@ absl::StatusOr<std::vector<std::pair<Key, v1::Task>>> LoadTasks(Connection& db, 
       added.set_host(row.Text(1));
       added.set_state(static_cast<v1::State>(row.Int(2)));
       added.set_reason(row.Text(3));
+      if (!row.IsNull(6) && added.state() == v1::STATE_QUEUED) {
+        added.set_activity("waiting: its turn comes at " + FormatRfc3339(row.Time(6)));
+      }
     }
     if (row.IsNull(4)) return;
     v1::Task& task = tasks.back().second;
@@ -92,7 +105,7 @@ absl::StatusOr<std::vector<std::pair<Key, v1::Task>>> LoadTasks(Connection& db, 
     task.set_stored_replicate_count(task.stored_replicate_count() + row.Uint32(5));
   };
   RETURN_IF_ERROR(db.Query(R"(
-      SELECT tasks.host, hosts.name, tasks.state, reason, runs.id, stored_replicate_count
+      SELECT tasks.host, hosts.name, tasks.state, reason, runs.id, stored_replicate_count, hold_time
       FROM tasks JOIN hosts ON hosts.key = tasks.host
       LEFT JOIN runs ON runs.job = tasks.job AND runs.host = tasks.host
       WHERE tasks.job = ? ORDER BY tasks.host, runs.key)",
@@ -118,10 +131,11 @@ absl::StatusOr<std::vector<OpenTask>> OpenTasks(Connection& db, std::optional<Ke
   std::vector<OpenTask> tasks;
   const auto read = [&](const Row& row) {
     tasks.push_back({row.Int(0), row.Int(1), static_cast<v1::State>(row.Int(2)), row.Text(3),
-                     row.Text(4), row.Time(5), row.Time(6), row.OptionalTime(7)});
+                     row.Text(4), row.Time(5), row.Time(6), row.OptionalTime(7), row.Text(8),
+                     row.OptionalTime(9)});
   };
   RETURN_IF_ERROR(db.Query(R"(
-      SELECT job, host, state, id, owner, create_time, expire_time, cancel_time
+      SELECT job, host, state, id, owner, create_time, expire_time, cancel_time, cause, hold_time
       FROM tasks INDEXED BY open_tasks JOIN jobs ON jobs.key = job
       WHERE state < 3 AND host BETWEEN ? AND ? ORDER BY host, job)",
                            {host.value_or(0), host.value_or(INT64_MAX)}, read));
@@ -133,6 +147,10 @@ absl::StatusOr<std::optional<v1::State>> TaskState(Connection& db, Key job, Key 
                    db.QueryInt("SELECT state FROM tasks WHERE job = ? AND host = ?", {job, host}));
   if (!state) return std::nullopt;
   return static_cast<v1::State>(*state);
+}
+
+absl::Status HoldTask(Connection& db, Key job, Key host, std::optional<absl::Time> time) {
+  return db.Execute("UPDATE tasks SET hold_time = ? WHERE job = ? AND host = ?", {time, job, host});
 }
 
 absl::Status SetTaskState(Connection& db, Key job, Key host, v1::State state,

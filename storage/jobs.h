@@ -11,10 +11,18 @@
 
 namespace allocwatch::storage {
 
-// Stores `job` with a queued task for each of `hosts`. `request_id` may be empty. `owner` names the
-// process of a local run, and is empty for a server.
-absl::StatusOr<Key> InsertJob(Connection& db, const v1::Job& job, absl::string_view request_id,
-                              absl::string_view owner, const std::vector<Key>& hosts);
+// Where a job came from. Each part may be empty.
+struct JobOrigin {
+  absl::string_view request_id;
+  // The process of a local run.
+  absl::string_view owner;
+  // Why the server started it by itself.
+  absl::string_view cause;
+};
+
+// Stores `job` with a queued task for each of `hosts`.
+absl::StatusOr<Key> InsertJob(Connection& db, const v1::Job& job, const JobOrigin& origin,
+                              const std::vector<Key>& hosts);
 
 absl::StatusOr<std::optional<Key>> FindJob(Connection& db, absl::string_view id);
 absl::StatusOr<std::optional<Key>> FindJobByRequest(Connection& db, absl::string_view request_id);
@@ -23,6 +31,7 @@ absl::StatusOr<std::optional<Key>> FindJobByRequest(Connection& db, absl::string
 absl::StatusOr<v1::Job> LoadJob(Connection& db, Key job);
 
 absl::StatusOr<absl::Time> JobCreateTime(Connection& db, Key job);
+absl::StatusOr<std::string> JobCause(Connection& db, Key job);
 
 // The job's tasks by host, with their runs counted.
 absl::StatusOr<std::vector<std::pair<Key, v1::Task>>> LoadTasks(Connection& db, Key job);
@@ -42,6 +51,9 @@ struct OpenTask {
   absl::Time create_time;
   absl::Time expire_time;
   std::optional<absl::Time> cancel_time;
+  std::string cause;
+  // The host has not been told of the job, and will be at this time.
+  std::optional<absl::Time> hold_time;
 };
 
 // Of one host, or of all; each host's oldest first.
@@ -49,6 +61,9 @@ absl::StatusOr<std::vector<OpenTask>> OpenTasks(Connection& db, std::optional<Ke
 
 // Empty where the host has no part in the job.
 absl::StatusOr<std::optional<v1::State>> TaskState(Connection& db, Key job, Key host);
+
+// Keeps a task from its host until `time`, or with none lets it go.
+absl::Status HoldTask(Connection& db, Key job, Key host, std::optional<absl::Time> time);
 
 // A task that has ended stays as it is.
 absl::Status SetTaskState(Connection& db, Key job, Key host, v1::State state,

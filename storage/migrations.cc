@@ -10,6 +10,7 @@
 #include "common/files.h"
 #include "common/status.h"
 #include "storage/schema/v1_lab.h"
+#include "storage/schema/v1_operations.h"
 #include "storage/schema/v1_runs.h"
 #include "storage/schema/v1_summaries.h"
 
@@ -48,7 +49,7 @@ absl::StatusOr<size_t> StoreVersion(Connection& db, size_t newest) {
 }  // namespace
 
 std::vector<std::string> Migrations() {
-  return {absl::StrCat(kLabSchemaV1, kRunsSchemaV1, kSummariesSchemaV1)};
+  return {absl::StrCat(kLabSchemaV1, kRunsSchemaV1, kSummariesSchemaV1, kOperationsSchemaV1)};
 }
 
 absl::Status Migrate(Connection& db, const std::filesystem::path& path,

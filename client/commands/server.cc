@@ -6,15 +6,35 @@
 #include <climits>
 #include <string>
 
+#include "absl/strings/ascii.h"
 #include "client/command.h"
 #include "client/stop_signal.h"
 #include "common/log.h"
+#include "common/plan.h"
 #include "common/release.h"
 #include "common/socket.h"
 #include "common/status.h"
+#include "common/times.h"
 
 namespace allocwatch {
 namespace {
+
+absl::StatusOr<absl::Duration> ParseRetention(const std::string& text) {
+  ASSIGN_OR_RETURN(const absl::Duration keep, ParseDuration(text));
+  // What is dropped is gone, and "90" or "0" more likely means days or no limit.
+  if (keep == absl::ZeroDuration() || !absl::ascii_isalpha(text.back())) {
+    return absl::InvalidArgumentError(
+        "give a time with its unit, such as 90d, or leave it out to keep every sample");
+  }
+  return keep;
+}
+
+absl::StatusOr<std::optional<v1::Plan>> BootPlan(const std::string& name) {
+  if (name == "off") return std::nullopt;
+  absl::StatusOr<v1::Plan> plan = BuildPlan({.plan = name});
+  if (!plan.ok()) return Annotate(plan.status(), "--boot-plan");
+  return *std::move(plan);
+}
 
 struct ServerFlags {
   std::string data;
@@ -23,15 +43,43 @@ struct ServerFlags {
   std::string tls_certificate;
   std::string tls_key;
   std::string tls_ca;
+  std::string boot_plan = "default";
+  bool no_alerts = false;
+  AlertOptions alerts;
+  std::string webhook_ca;
+  WebOptions web;
+  absl::Duration keep_samples = absl::InfiniteDuration();
 
   void Declare(Flags& flags) {
     flags.Text("data", &data, "DIR", "Where to keep the store, certificates and first tokens")
         .Required();
     flags.Text("listen", &listen, "HOST:PORT", "Where to serve (default 0.0.0.0:7443)");
+    flags.Text("web", &web.listen, "HOST:PORT", "Where to serve the web page and /metrics");
+    flags.Switch("web-plain-http", &web.plain_http, "Serve those without TLS, on loopback only");
     flags.List("tls-name", &tls_names, "NAME", "Another name or address for the certificate");
     flags.Text("tls-cert", &tls_certificate, "FILE", "The lab's own certificate, in PEM");
     flags.Text("tls-key", &tls_key, "FILE", "Its key");
     flags.Text("tls-ca", &tls_ca, "FILE", "Its root CA");
+
+    flags.Text("boot-plan", &boot_plan, "PLAN",
+               "What to measure on a host that returns with a new boot id, driver or kernel: "
+               "default, quick, full, a plan file, or off");
+    flags.Text("webhook", &alerts.webhook.url, "URL", "Where to post alerts");
+    flags
+        .Text("webhook-format", &alerts.webhook.format, "json|slack",
+              "Plain JSON (the default), or a Slack-style text (the default for Slack's host)")
+        .OneOf({"json", "slack"});
+    flags.Text("webhook-proxy", &alerts.webhook.proxy, "HOST:PORT",
+               "Reach the webhook through this HTTP proxy; https_proxy is not heeded");
+    flags.Text("webhook-ca", &webhook_ca, "FILE", "A CA to trust for it, besides the system's");
+    flags.Parsed("alert-window", &alerts.window, ParseDuration, "TIME",
+                 "Merge changes that are confirmed within this of one another (default 1m)");
+    flags.Parsed("alert-wait", &alerts.longest_hold, ParseDuration, "TIME",
+                 "The longest that an alert waits for hosts still being measured (default 15m)");
+    flags.Switch("no-alerts", &no_alerts, "Neither confirm changes nor raise alerts");
+    flags.Parsed("keep-samples", &keep_samples, ParseRetention, "TIME",
+                 "Drop raw samples older than this, such as 90d, and keep their summaries "
+                 "(default: keep all)");
   }
 };
 
@@ -48,14 +96,29 @@ std::string PublicAddress(HostPort address) {
 absl::StatusOr<Exit> RunServer(const ServerFlags& flags) {
   const StopSignal stop;
   ASSIGN_OR_RETURN(HostPort address, ParseHostPort(flags.listen));
-  const ServerOptions options = {.data_dir = flags.data,
-                                 .listen = flags.listen,
-                                 .certificates = {.names = flags.tls_names,
-                                                  .lab_certificate = flags.tls_certificate,
-                                                  .lab_key = flags.tls_key,
-                                                  .lab_ca = flags.tls_ca}};
+  if (flags.web.plain_http && flags.web.listen.empty()) {
+    return absl::InvalidArgumentError("--web-plain-http needs --web HOST:PORT");
+  }
+  ServerOptions options = {.data_dir = flags.data,
+                           .listen = flags.listen,
+                           .certificates = {.names = flags.tls_names,
+                                            .lab_certificate = flags.tls_certificate,
+                                            .lab_key = flags.tls_key,
+                                            .lab_ca = flags.tls_ca},
+                           .alerts = flags.alerts,
+                           .web = flags.web,
+                           .keep_samples = flags.keep_samples};
+  ASSIGN_OR_RETURN(options.boot_plan, BootPlan(flags.boot_plan));
+  options.alerts.enabled = !flags.no_alerts;
+  options.alerts.webhook.ca_file = flags.webhook_ca;
   ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(options));
   address.port = server->port();
+  if (!flags.web.listen.empty()) {
+    ASSIGN_OR_RETURN(HostPort page, ParseHostPort(flags.web.listen));
+    page.port = server->web_port();
+    LogInfo("the web page is at ", flags.web.plain_http ? "http://" : "https://",
+            PublicAddress(page), "/");
+  }
   LogInfo("allocwatch ", ReleaseVersion(), " is listening on ", FormatHostPort(address));
   LogInfo("to join a host, copy ", (options.data_dir / kAgentTokenFileName).string(),
           " to it and run: allocwatch agent --server ", PublicAddress(address),

@@ -1,5 +1,6 @@
 #include "server/jobs/agents.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace allocwatch {
@@ -48,6 +49,13 @@ std::optional<absl::Time> Agents::OfflineSince(storage::Key host) const {
   if (online_.contains(host)) return std::nullopt;
   const auto found = left_.find(host);
   return found == left_.end() ? start_time_ : found->second;
+}
+
+bool Agents::AnyLeftSince(absl::Time time) const {
+  const std::lock_guard lock(mutex_);
+  return std::any_of(left_.begin(), left_.end(), [&](const auto& left) {
+    return left.second >= time && !online_.contains(left.first);
+  });
 }
 
 void Agents::SetProgress(storage::Key host, storage::Key job, v1::TaskProgress progress) {

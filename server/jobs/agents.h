@@ -49,6 +49,8 @@ class Agents {
 
   // Empty while it is online; the server's start where it has not been seen since.
   std::optional<absl::Time> OfflineSince(storage::Key host) const;
+  // Whether some host went offline at `time` or later, and is not back.
+  bool AnyLeftSince(absl::Time time) const;
   absl::Time start_time() const { return start_time_; }
 
   // What each host last said of its part in a job. Kept until the task ends.

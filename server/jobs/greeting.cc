@@ -7,6 +7,7 @@
 #include "common/release.h"
 #include "common/status.h"
 #include "common/text.h"
+#include "server/jobs/boot_runs.h"
 #include "server/jobs/enrolment.h"
 #include "server/validate.h"
 
@@ -50,6 +51,7 @@ absl::StatusOr<Greeting> Greet(storage::Connection& db, Lab& lab, const Caller& 
   ASSIGN_OR_RETURN(const uint32_t protocol, AgreeOnProtocol(hello));
   RETURN_IF_ERROR(ValidateHello(hello));
   ASSIGN_OR_RETURN(const storage::HostRecord host, IdentifyHost(db, lab, caller, hello));
+  RETURN_IF_ERROR(MeasureIfChanged(db, lab, host, hello));
   RETURN_IF_ERROR(storage::SaveHello(db, host.key, hello));
   RETURN_IF_ERROR(storage::SetLastSeen(db, host.key, lab.now()));
   welcome.set_protocol(protocol);
@@ -63,7 +65,7 @@ absl::StatusOr<Greeting> Greet(storage::Connection& db, Lab& lab, const Caller& 
   *greeting.messages.emplace_back().mutable_welcome() = welcome;
   ASSIGN_OR_RETURN(auto tasks, storage::OpenTasks(db, host.key));
   std::erase_if(tasks, [&lab](const storage::OpenTask& task) {
-    return task.owner != lab.owner() || task.cancel_time;
+    return task.owner != lab.owner() || task.cancel_time || task.hold_time;
   });
   std::set<std::string> stale(hello.job_ids().begin(), hello.job_ids().end());
   for (const storage::OpenTask& task : tasks) stale.erase(task.job_id);

@@ -20,13 +20,6 @@ std::string Shortened(const std::string& list) {
   return list.size() <= kLongest ? list : list.substr(0, kLongest) + "...";
 }
 
-std::vector<std::string> NamesOf(const std::vector<HostRecord>& hosts) {
-  std::vector<std::string> names;
-  names.reserve(hosts.size());
-  for (const HostRecord& host : hosts) names.push_back(host.name);
-  return names;
-}
-
 absl::Status KeepNamed(const v1::HostChoice& choice, HostScope scope,
                        std::vector<HostRecord>& hosts) {
   ASSIGN_OR_RETURN(const HostList list, HostList::Parse(absl::StrJoin(choice.names(), ",")));
@@ -57,7 +50,7 @@ absl::Status KeepLabelled(const std::string& label, std::vector<HostRecord>& hos
   std::set<std::string> known;
   std::erase_if(hosts, [&](const HostRecord& host) {
     known.insert(host.labels.begin(), host.labels.end());
-    return !std::binary_search(host.labels.begin(), host.labels.end(), label);
+    return !HasLabel(host, label);
   });
   if (!hosts.empty()) return absl::OkStatus();
   return absl::NotFoundError(absl::StrCat(
@@ -67,6 +60,19 @@ absl::Status KeepLabelled(const std::string& label, std::vector<HostRecord>& hos
 }
 
 }  // namespace
+
+std::vector<std::string> NamesOf(const std::vector<HostRecord>& hosts) {
+  std::vector<std::string> names;
+  names.reserve(hosts.size());
+  for (const HostRecord& host : hosts) names.push_back(host.name);
+  return names;
+}
+
+bool HasLabel(const HostRecord& host, const std::string& label) {
+  return std::any_of(host.labels.begin(), host.labels.end(), [&label](const std::string& own) {
+    return own == label || own.substr(0, own.find('=')) == label;
+  });
+}
 
 absl::StatusOr<std::vector<HostRecord>> ChooseHosts(storage::Connection& db,
                                                     const v1::HostChoice& choice, HostScope scope) {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "allocwatch/v1/job.pb.h"
@@ -17,6 +18,11 @@ enum class HostScope {
   // Those that can be given a job: joined and not retired. Naming another is an error.
   kMeasurable,
 };
+
+std::vector<std::string> NamesOf(const std::vector<storage::HostRecord>& hosts);
+
+// A bare key, such as "rack", stands for every value of it.
+bool HasLabel(const storage::HostRecord& host, const std::string& label);
 
 // In natural order. An empty choice means every host in `scope`, and only that may find none: a
 // name or label that matches nothing is NotFound, listing what exists.

@@ -9,7 +9,9 @@
 #include "common/status.h"
 #include "server/query/index.h"
 #include "server/validate.h"
+#include "storage/alerts.h"
 #include "storage/jobs.h"
+#include "storage/retention.h"
 #include "storage/runs.h"
 
 namespace allocwatch {
@@ -94,6 +96,11 @@ absl::StatusOr<Key> StoreReplicate(Connection& db, Key host, const v1::Replicate
     return absl::InvalidArgumentError(
         absl::StrCat("a run may have at most ", kMaxReplicatesPerRun, " replicates"));
   }
+  // A few late samples would take the place of the summary of them all.
+  ASSIGN_OR_RETURN(const bool dropped, storage::SamplesAreDropped(db, run.key));
+  if (dropped) {
+    return absl::InvalidArgumentError("this run is older than the server keeps raw samples for");
+  }
   RETURN_IF_ERROR(storage::InsertReplicate(db, run.key, upload.replicate()).status());
   return *run.job;
 }
@@ -107,7 +114,8 @@ absl::Status EndRun(Connection& db, Key key, const v1::RunEnd& end) {
   run.mutable_notes()->MergeFrom(end.notes());
   RETURN_IF_ERROR(ValidateRun(run));
   RETURN_IF_ERROR(storage::UpdateRun(db, key, run));
-  return query::IndexRun(db, key);
+  RETURN_IF_ERROR(query::IndexRun(db, key));
+  return storage::QueueForReview(db, key);
 }
 
 absl::StatusOr<Key> StoreRunEnd(Connection& db, Key host, const v1::RunEnd& end) {

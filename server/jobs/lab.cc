@@ -7,10 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/host_list.h"
-#include "common/ids.h"
 #include "common/log.h"
-#include "common/plan.h"
-#include "common/proto_time.h"
 #include "common/quoted.h"
 #include "common/state.h"
 #include "common/status.h"
@@ -25,36 +22,15 @@ namespace {
 using storage::Connection;
 using storage::Key;
 
-constexpr absl::Duration kDefaultWait = absl::Minutes(10);
-constexpr absl::Duration kLongestWait = absl::Hours(30 * 24);
-constexpr size_t kMaxOpenJobsPerHost = 100;
 constexpr uint32_t kMaxPageSize = 1000;
-
-absl::StatusOr<std::vector<storage::HostRecord>> HostsForJob(Connection& db,
-                                                             const v1::HostChoice& choice,
-                                                             bool local) {
-  if (local && choice.names_size() == 1) {
-    // A local run's agent may not have introduced itself yet.
-    RETURN_IF_ERROR(ValidateHostName(choice.names(0)));
-    ASSIGN_OR_RETURN(storage::HostRecord host, storage::FindOrAddHost(db, choice.names(0)));
-    return std::vector{std::move(host)};
-  }
-  if (!choice.all() && choice.names().empty() && choice.labels().empty()) {
-    return absl::InvalidArgumentError("no hosts were chosen; name some, or ask for all");
-  }
-  ASSIGN_OR_RETURN(auto hosts, ChooseHosts(db, choice, HostScope::kMeasurable));
-  if (hosts.empty()) {
-    return absl::FailedPreconditionError("no host has joined yet; start `allocwatch agent` on one");
-  }
-  return hosts;
-}
 
 }  // namespace
 
-Lab::Lab(storage::Database& db, Clock clock, std::string owner)
+Lab::Lab(storage::Database& db, Clock clock, std::string owner, std::optional<v1::Plan> boot_plan)
     : db_(db),
       clock_(std::move(clock)),
       owner_(std::move(owner)),
+      boot_plan_(std::move(boot_plan)),
       agents_(clock_),
       watchers_([this](Key job) { return DescribeJob(job); }) {}
 
@@ -85,81 +61,6 @@ absl::StatusOr<v1::ListHostsResponse> Lab::ListHosts(const v1::ListHostsRequest&
     }
     return page;
   });
-}
-
-absl::StatusOr<Key> Lab::AddJob(Connection& db, const v1::StartJobRequest& request,
-                                const std::string& requested_by) const {
-  if (request.request_id().size() > 128) {
-    return absl::InvalidArgumentError("a request id may have at most 128 bytes");
-  }
-  ASSIGN_OR_RETURN(const auto earlier, storage::FindJobByRequest(db, request.request_id()));
-  if (earlier) return *earlier;
-
-  v1::Job job;
-  if (request.has_plan()) {
-    RETURN_IF_ERROR(ValidatePlan(request.plan()));
-    *job.mutable_plan() = request.plan();
-  } else {
-    ASSIGN_OR_RETURN(*job.mutable_plan(), NamedPlan("default"));
-  }
-  const absl::Duration wait = request.has_wait() ? FromProto(request.wait()) : kDefaultWait;
-  if (wait < absl::ZeroDuration() || wait > kLongestWait) {
-    return absl::InvalidArgumentError("a job can wait for its hosts from 0 to 30 days");
-  }
-  job.set_id(NewJobId());
-  job.set_requested_by(requested_by);
-  job.set_force(request.force());
-  const absl::Time created = now();
-  *job.mutable_create_time() = ToProto(created);
-  *job.mutable_expire_time() = ToProto(created + wait);
-
-  ASSIGN_OR_RETURN(const auto hosts, HostsForJob(db, request.hosts(), local()));
-  std::vector<Key> keys;
-  std::vector<Key> swamped;
-  for (const storage::HostRecord& host : hosts) {
-    keys.push_back(host.key);
-    ASSIGN_OR_RETURN(const auto open, storage::OpenTasks(db, host.key));
-    if (open.size() >= kMaxOpenJobsPerHost) swamped.push_back(host.key);
-  }
-  const std::string too_many = absl::StrCat(
-      kMaxOpenJobsPerHost, " jobs are waiting for the host already; let them end, or cancel some");
-  if (swamped.size() == keys.size()) return absl::FailedPreconditionError(too_many);
-  ASSIGN_OR_RETURN(const Key key, storage::InsertJob(db, job, request.request_id(), owner_, keys));
-  for (const Key host : swamped)
-    RETURN_IF_ERROR(EndTask(db, key, host, v1::STATE_FAILED, too_many));
-  return key;
-}
-
-absl::StatusOr<v1::Job> Lab::StartJob(const v1::StartJobRequest& request,
-                                      const std::string& requested_by) {
-  Key key = 0;
-  RETURN_IF_ERROR(db_.Write([&](Connection& db) -> absl::Status {
-    ASSIGN_OR_RETURN(key, AddJob(db, request, requested_by));
-    return absl::OkStatus();
-  }));
-  RETURN_IF_ERROR(db_.Read([&](Connection& db) -> absl::Status {
-    ASSIGN_OR_RETURN(const v1::Job job, storage::LoadJob(db, key));
-    ASSIGN_OR_RETURN(const auto tasks, storage::LoadTasks(db, key));
-    LogInfo("job ", job.id(), " for ", Count(job.task_count(), "host"), ", asked by ",
-            requested_by);
-    const v1::AttachResponse offer = OfferOf(job);
-    for (const auto& [host, task] : tasks) {
-      if (task.state() == v1::STATE_QUEUED) agents_.Send(host, offer);
-    }
-    return absl::OkStatus();
-  }));
-  return DescribeJob(key);
-}
-
-v1::AttachResponse Lab::OfferOf(const v1::Job& job) const {
-  v1::AttachResponse message;
-  v1::Offer& offer = *message.mutable_offer();
-  offer.set_job_id(job.id());
-  *offer.mutable_plan() = job.plan();
-  *offer.mutable_wait() =
-      ToProto(std::max(FromProto(job.expire_time()) - now(), absl::ZeroDuration()));
-  offer.set_force(job.force());
-  return message;
 }
 
 absl::StatusOr<v1::Job> Lab::CancelJob(const std::string& id, const std::string& cancelled_by) {
@@ -214,7 +115,7 @@ absl::StatusOr<v1::Job> Lab::DescribeJob(Key job) const {
         if (task.state() == v1::STATE_DONE) {
           task.set_planned_replicate_count(task.stored_replicate_count());
         }
-      } else {
+      } else if (task.activity().empty()) {
         const v1::TaskProgress progress = agents_.Progress(host, job);
         task.set_planned_replicate_count(progress.planned_replicate_count());
         task.set_activity(task.online() ? progress.activity() : "waiting: the host is offline");

@@ -4,22 +4,47 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "allocwatch/v1/job_service.pb.h"
 #include "common/clock.h"
 #include "server/jobs/agents.h"
 #include "server/jobs/watchers.h"
 #include "storage/database.h"
+#include "storage/hosts.h"
 #include "storage/jobs.h"
 
 namespace allocwatch {
+
+inline constexpr absl::Duration kLongestWait = absl::Hours(30 * 24);
+
+// Causes of the jobs that a server starts by itself, besides "schedule NAME".
+inline constexpr char kBootCause[] = "boot";
+inline constexpr char kConfirmationCause[] = "confirmation";
+
+// A job whose plan is valid and whose hosts are chosen.
+struct NewJob {
+  v1::Plan plan;
+  std::vector<storage::Key> hosts;
+  std::string requested_by;
+  std::string request_id;
+  // Empty where somebody asked.
+  std::string cause;
+  bool force = false;
+  // For offline and busy hosts, counted from the end of the jitter.
+  absl::Duration wait;
+  // Each host is told of the job at a random moment within this.
+  absl::Duration jitter;
+};
 
 // The store holds every job, so a restart loses none. Thread-safe; calls block on the store.
 class Lab {
  public:
   // `owner` names this process where it serves one local run, and is empty in a server. A lab
-  // dispatches only the jobs of its own owner.
-  Lab(storage::Database& db, Clock clock, std::string owner);
+  // dispatches only the jobs of its own owner. With a `boot_plan`, hosts that return changed are
+  // measured.
+  Lab(storage::Database& db, Clock clock, std::string owner,
+      std::optional<v1::Plan> boot_plan = std::nullopt);
 
   absl::StatusOr<v1::ListHostsResponse> ListHosts(const v1::ListHostsRequest& request) const;
 
@@ -39,6 +64,11 @@ class Lab {
   // Within a write: checks and stores a job, and offers it to nobody.
   absl::StatusOr<storage::Key> AddJob(storage::Connection& db, const v1::StartJobRequest& request,
                                       const std::string& requested_by) const;
+  absl::StatusOr<storage::Key> AddJob(storage::Connection& db, const NewJob& wanted) const;
+  // After that write: offers the job to its hosts, but for those that jitter holds back.
+  absl::Status Announce(storage::Key job);
+  // Offers the jobs whose jitter has passed.
+  absl::Status OfferHeldTasks();
   v1::AttachResponse OfferOf(const v1::Job& job) const;
   // After a write has ended a task against the will of its agent.
   void Withdraw(const storage::OpenTask& task);
@@ -47,6 +77,7 @@ class Lab {
   absl::Time now() const { return clock_(); }
   const std::string& owner() const { return owner_; }
   bool local() const { return !owner_.empty(); }
+  const std::optional<v1::Plan>& boot_plan() const { return boot_plan_; }
   Agents& agents() { return agents_; }
   JobWatchers& watchers() { return watchers_; }
 
@@ -57,6 +88,7 @@ class Lab {
   storage::Database& db_;
   const Clock clock_;
   const std::string owner_;
+  const std::optional<v1::Plan> boot_plan_;
   Agents agents_;
   JobWatchers watchers_;
 };

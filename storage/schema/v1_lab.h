@@ -48,7 +48,9 @@ CREATE TABLE jobs (
   cancel_time INTEGER,
   force INTEGER NOT NULL,
   -- The process of a local run, which alone serves its job; empty for a server's job.
-  owner TEXT NOT NULL
+  owner TEXT NOT NULL,
+  -- Why the server started it by itself; empty where somebody asked.
+  cause TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE tasks (
@@ -56,6 +58,8 @@ CREATE TABLE tasks (
   host INTEGER NOT NULL REFERENCES hosts,
   state INTEGER NOT NULL,
   reason TEXT NOT NULL DEFAULT '',
+  -- Until then the host is not told of the job. NULL once it may be.
+  hold_time INTEGER,
   PRIMARY KEY (job, host)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX tasks_by_host ON tasks (host, job);

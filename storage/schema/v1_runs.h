@@ -26,12 +26,15 @@ CREATE TABLE runs (
   imported INTEGER NOT NULL,
   disturbed INTEGER NOT NULL,
   stored_replicate_count INTEGER NOT NULL,
+  -- Retention has dealt with it.
+  thinned INTEGER NOT NULL DEFAULT 0,
   -- A Run message with the fields that no column holds.
   details BLOB NOT NULL
 ) STRICT;
 CREATE INDEX runs_by_host ON runs (host, start_time);
 CREATE INDEX runs_by_time ON runs (start_time);
 CREATE INDEX runs_by_job ON runs (job, host) WHERE job IS NOT NULL;
+CREATE INDEX runs_to_thin ON runs (start_time) WHERE NOT thinned;
 
 CREATE TABLE replicates (
   -- Rises in the order of arrival, which is the order of measuring.

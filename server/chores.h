@@ -1,0 +1,23 @@
+// Work that a server does again and again.
+
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/workers.h"
+
+namespace allocwatch {
+
+struct Chore {
+  // Leads the log line of a failure: "cannot end jobs".
+  const char* failure;
+  std::function<absl::Status()> work;
+};
+
+// Does the chores in turn on one thread. A failure is logged once, and not again until it changes.
+std::unique_ptr<Periodic> StartChores(absl::Duration interval, std::vector<Chore> chores);
+
+}  // namespace allocwatch

@@ -1,0 +1,33 @@
+// How a server raises alerts, and where it sends them.
+
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "absl/time/time.h"
+
+namespace allocwatch {
+
+struct WebhookOptions {
+  // Empty for none. Alerts are then only listed and logged.
+  std::string url;
+  // "json" or "slack". Where empty, "slack" for Slack's own host and otherwise "json".
+  std::string format;
+  // "[http://][USER:PASSWORD@]HOST:PORT". Empty connects directly, whatever the environment says.
+  std::string proxy;
+  // A CA to trust besides the system's.
+  std::filesystem::path ca_file;
+};
+
+struct AlertOptions {
+  // Without it there are neither confirming runs nor alerts.
+  bool enabled = true;
+  // An alert goes out once no further change has been confirmed for this long.
+  absl::Duration window = absl::Minutes(1);
+  // The longest that a confirmed change waits for other hosts, unless the window is longer.
+  absl::Duration longest_hold = absl::Minutes(15);
+  WebhookOptions webhook;
+};
+
+}  // namespace allocwatch

@@ -1,0 +1,21 @@
+// The gRPC service for schedules and alerts.
+
+#pragma once
+
+#include <memory>
+
+namespace grpc {
+class Service;
+}
+
+namespace allocwatch {
+
+class Lab;
+class RpcRunner;
+class Webhook;
+
+// `webhook` is null where there is none.
+std::unique_ptr<grpc::Service> NewOperationsService(Lab& lab, RpcRunner& rpc,
+                                                    const Webhook* webhook);
+
+}  // namespace allocwatch

@@ -1,0 +1,29 @@
+#include "server/operations/retention.h"
+
+#include <utility>
+
+#include "common/log.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "storage/retention.h"
+
+namespace allocwatch {
+
+absl::Status Retention::Step() {
+  constexpr size_t kRunsPerWrite = 32;
+  storage::RetentionStep step;
+  RETURN_IF_ERROR(db_.Write([&](storage::Connection& db) -> absl::Status {
+    ASSIGN_OR_RETURN(step, storage::DropOldSamples(db, clock_() - keep_, kRunsPerWrite));
+    return absl::OkStatus();
+  }));
+  unlogged_count_ += step.dropped_run_count;
+  if (step.seen_run_count < kRunsPerWrite && unlogged_count_ > 0) {
+    LogInfo("dropped the raw samples of ",
+            Count(static_cast<int64_t>(std::exchange(unlogged_count_, 0)), "run"), " older than ",
+            FormatShortDuration(keep_));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace allocwatch

@@ -1,0 +1,101 @@
+#include "storage/alerts.h"
+
+#include "common/status.h"
+#include "storage/message.h"
+
+namespace allocwatch::storage {
+
+absl::Status QueueForReview(Connection& db, Key run) {
+  return db.Execute(R"(
+      INSERT OR IGNORE INTO unreviewed_runs
+      SELECT runs.key FROM runs JOIN jobs ON jobs.key = job WHERE runs.key = ? AND owner = '')",
+                    {run});
+}
+
+absl::StatusOr<std::vector<UnreviewedRun>> RunsToReview(Connection& db, size_t limit) {
+  std::vector<UnreviewedRun> runs;
+  const auto read = [&](const Row& row) { runs.push_back({row.Int(0), row.Int(1), row.Int(2)}); };
+  RETURN_IF_ERROR(db.Query(R"(
+      SELECT run, host, job
+      FROM unreviewed_runs CROSS JOIN runs ON runs.key = run CROSS JOIN tasks USING (job, host)
+      WHERE tasks.state >= 3 ORDER BY run LIMIT ?)",
+                           {limit}, read));
+  return runs;
+}
+
+absl::Status MarkReviewed(Connection& db, Key run) {
+  return db.Execute("DELETE FROM unreviewed_runs WHERE run = ?", {run});
+}
+
+absl::Status HoldCard(Connection& db, const HeldCard& held) {
+  return db.Execute(R"(
+      INSERT INTO alert_cards (host, card, held_run, held_time) VALUES (?1, ?2, ?3, ?4)
+      ON CONFLICT DO UPDATE SET held_run = ?3, held_time = coalesce(held_time, ?4))",
+                    {held.host, held.card, held.latest_run, held.since});
+}
+
+absl::StatusOr<std::vector<HeldCard>> HeldCards(Connection& db) {
+  std::vector<HeldCard> cards;
+  const auto read = [&](const Row& row) {
+    cards.push_back({row.Int(0), row.Text(1), row.Int(2), row.Time(3)});
+  };
+  RETURN_IF_ERROR(db.Query(R"(
+      SELECT host, card, held_run, held_time FROM alert_cards
+      WHERE held_time IS NOT NULL ORDER BY held_time)",
+                           {}, read));
+  return cards;
+}
+
+absl::Status ReleaseCard(Connection& db, const HeldCard& held, absl::Time told_time) {
+  return db.Execute(R"(
+      UPDATE alert_cards SET held_run = NULL, held_time = NULL, told_time = max(told_time, ?)
+      WHERE host = ? AND card = ?)",
+                    {told_time, held.host, held.card});
+}
+
+absl::StatusOr<absl::Time> ToldTime(Connection& db, Key host, absl::string_view card) {
+  ASSIGN_OR_RETURN(
+      const auto micros,
+      db.QueryInt("SELECT told_time FROM alert_cards WHERE host = ? AND card = ?", {host, card}));
+  return absl::FromUnixMicros(micros.value_or(0));
+}
+
+absl::Status InsertAlert(Connection& db, const v1::Alert& alert) {
+  return db.Execute("INSERT INTO alerts (delivery, data) VALUES (?, ?)",
+                    {alert.delivery(), Blob{alert.SerializeAsString()}});
+}
+
+absl::StatusOr<std::vector<StoredAlert>> ListAlerts(Connection& db, Key before, size_t limit) {
+  std::vector<StoredAlert> alerts;
+  const auto read = [&](const Row& row) -> absl::Status {
+    alerts.push_back({.key = row.Int(0)});
+    v1::Alert& alert = alerts.back().alert;
+    RETURN_IF_ERROR(ParseStored(row.Bytes(1), alert));
+    alert.set_delivery(static_cast<v1::Alert::Delivery>(row.Int(2)));
+    alert.set_attempt_count(row.Uint32(3));
+    alert.set_last_error(row.Text(4));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(db.TryQuery(R"(
+      SELECT key, data, delivery, attempt_count, last_error FROM alerts
+      WHERE key < ? ORDER BY key DESC LIMIT ?)",
+                              {before, limit}, read));
+  return alerts;
+}
+
+absl::StatusOr<std::vector<Key>> PendingAlerts(Connection& db) {
+  std::vector<Key> keys;
+  RETURN_IF_ERROR(db.Query("SELECT key FROM alerts WHERE delivery = 2 ORDER BY key", {},
+                           [&](const Row& row) { keys.push_back(row.Int(0)); }));
+  return keys;
+}
+
+absl::Status RecordAttempt(Connection& db, Key alert, const absl::Status& outcome) {
+  return db.Execute(
+      "UPDATE alerts SET delivery = ?, attempt_count = attempt_count + 1, last_error = ? "
+      "WHERE key = ?",
+      {outcome.ok() ? v1::Alert::DELIVERY_DELIVERED : v1::Alert::DELIVERY_PENDING,
+       outcome.message(), alert});
+}
+
+}  // namespace allocwatch::storage

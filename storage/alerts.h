@@ -1,0 +1,63 @@
+// Each stage of the way from a finished run to a delivered alert. All of it is stored, so that a
+// restart neither loses an alert nor raises one twice.
+
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "allocwatch/v1/operations.pb.h"
+#include "storage/sqlite.h"
+
+namespace allocwatch::storage {
+
+struct UnreviewedRun {
+  Key run = 0;
+  Key host = 0;
+  Key job = 0;
+};
+
+// Does nothing for a run that no server asked for.
+absl::Status QueueForReview(Connection& db, Key run);
+
+// The oldest `limit` of those whose host has finished with their job.
+absl::StatusOr<std::vector<UnreviewedRun>> RunsToReview(Connection& db, size_t limit);
+
+absl::Status MarkReviewed(Connection& db, Key run);
+
+// A card with a confirmed change that waits for others to join it.
+struct HeldCard {
+  Key host = 0;
+  std::string card;
+  Key latest_run = 0;
+  absl::Time since;
+};
+
+// A card that is held already keeps its `since`.
+absl::Status HoldCard(Connection& db, const HeldCard& held);
+
+// The longest held first.
+absl::StatusOr<std::vector<HeldCard>> HeldCards(Connection& db);
+
+// Ends the hold, and notes that the card's changes up to `told_time` have been told.
+absl::Status ReleaseCard(Connection& db, const HeldCard& held, absl::Time told_time);
+
+absl::StatusOr<absl::Time> ToldTime(Connection& db, Key host, absl::string_view card);
+
+struct StoredAlert {
+  Key key = 0;
+  v1::Alert alert;
+};
+
+absl::Status InsertAlert(Connection& db, const v1::Alert& alert);
+
+// The newest `limit` alerts that are older than `before`.
+absl::StatusOr<std::vector<StoredAlert>> ListAlerts(Connection& db, Key before, size_t limit);
+
+// Oldest first.
+absl::StatusOr<std::vector<Key>> PendingAlerts(Connection& db);
+
+absl::Status RecordAttempt(Connection& db, Key alert, const absl::Status& outcome);
+
+}  // namespace allocwatch::storage

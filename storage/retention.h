@@ -1,0 +1,22 @@
+// Drops old raw samples. Summaries stay, so every question still gets the same answer.
+
+#pragma once
+
+#include <cstddef>
+
+#include "storage/sqlite.h"
+
+namespace allocwatch::storage {
+
+struct RetentionStep {
+  size_t seen_run_count = 0;
+  size_t dropped_run_count = 0;
+};
+
+// Looks at the oldest `limit` finished runs from before `cutoff` that it has not seen yet. A run
+// that loses its samples gets a note, and keeps its count. Runs within a write.
+absl::StatusOr<RetentionStep> DropOldSamples(Connection& db, absl::Time cutoff, size_t limit);
+
+absl::StatusOr<bool> SamplesAreDropped(Connection& db, Key run);
+
+}  // namespace allocwatch::storage
