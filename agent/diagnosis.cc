@@ -85,7 +85,10 @@ Diagnosis DiagnoseHost(const HostLimits& limits, const std::filesystem::path& fa
               absl::StrCat("driver ", FactOrUnknown(facts, "driver"), ", CUDA ",
                            FactOrUnknown(facts, "cuda"), ", ",
                            Count(static_cast<int64_t>(inventory.gpus.size()), "GPU"))),
-      CheckOf("opencl", inventory.opencl_problem, FactOrUnknown(facts, "opencl_device")),
+      CheckOf(
+          "opencl", inventory.opencl_problem,
+          absl::StrCat(inventory.gpus.empty() ? FactOrUnknown(facts, "opencl_device") : "NVIDIA",
+                       ", OpenCL ", FactOrUnknown(facts, "opencl"))),
       CheckOf("lock", std::string(shared.status().message()), shared.value_or("").string()),
   };
   if (shared.ok() && stuck.empty()) {

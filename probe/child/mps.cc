@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "common/environment.h"
 #include "common/files.h"
 #include "probe/child/roles.h"
 #include "probe/wire.h"
@@ -27,8 +28,8 @@ namespace {
 constexpr char kMpsDaemon[] = "nvidia-cuda-mps-control";
 
 std::string VariableOr(const char* name, const char* otherwise) {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? otherwise : value;
+  const std::string value = Environment(name);
+  return value.empty() ? otherwise : value;
 }
 
 std::string FindMpsDaemon() {
@@ -47,7 +48,8 @@ std::vector<pid_t> OwnChildren() {
     pid_t pid = 0;
     if (!absl::SimpleAtoi(entry.path().filename().string(), &pid)) continue;
     const absl::StatusOr<std::string> status = ReadFile(entry.path() / "status");
-    if (status.ok() && status->find(absl::StrCat("\nPPid:\t", getpid(), "\n")) != std::string::npos) {
+    if (status.ok() &&
+        status->find(absl::StrCat("\nPPid:\t", getpid(), "\n")) != std::string::npos) {
       children.push_back(pid);
     }
   }
@@ -122,7 +124,8 @@ bool MpsIsRunning() {
   const std::string directory = VariableOr("CUDA_MPS_PIPE_DIRECTORY", "/tmp/nvidia-mps");
   if (access((directory + "/control").c_str(), F_OK) != 0) return false;
   // A killed daemon leaves its socket behind.
-  const absl::StatusOr<std::string> text = ReadFile(absl::StrCat(directory, "/", kMpsDaemon, ".pid"));
+  const absl::StatusOr<std::string> text =
+      ReadFile(absl::StrCat(directory, "/", kMpsDaemon, ".pid"));
   pid_t pid = 0;
   if (!text.ok() || !absl::SimpleAtoi(*text, &pid) || pid <= 0) return true;
   return kill(pid, 0) == 0 || errno == EPERM;
