@@ -59,7 +59,7 @@ MATCHER_P2(FailsWith, code, text, "") {
 #define ASSERT_OK(expression) ASSERT_EQ(::allocwatch::test::StatusOf(expression), absl::OkStatus())
 
 #define ASSERT_OK_AND_ASSIGN(target, ...) \
-  ASSERT_OK_AND_ASSIGN_AS(ALLOCWATCH_JOIN(result_, __LINE__), target, __VA_ARGS__)
+  ASSERT_OK_AND_ASSIGN_AS(ALLOCWATCH_JOIN(result_, __COUNTER__), target, __VA_ARGS__)
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define ASSERT_OK_AND_ASSIGN_AS(result, target, ...) \
   auto result = (__VA_ARGS__);                       \
