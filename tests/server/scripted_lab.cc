@@ -76,8 +76,10 @@ std::string ScriptedAgent::EndTask(const std::string& job, v1::State state) {
 void ScriptedLab::Restart() {
   SetLogLevel(LogLevel::kError);
   server_.reset();
-  const Clock clock = [this] { return absl::Now() + absl::Seconds(skipped_seconds_.load()); };
-  server_ = Server::Start({.data_dir = dir_.path(), .listen = "127.0.0.1:0", .clock = clock}).value();
+  options_.data_dir = dir_.path();
+  options_.listen = "127.0.0.1:0";
+  options_.clock = [this] { return absl::Now() + absl::Seconds(skipped_seconds_.load()); };
+  server_ = Server::Start(options_).value();
   jobs_ = v1::JobService::NewStub(Channel(SecretIn(kAdminTokenFileName)));
 }
 
@@ -153,6 +155,13 @@ absl::StatusOr<v1::Job> ScriptedLab::Cancel(const std::string& job) {
   grpc::ClientContext context;
   RETURN_IF_ERROR(FromGrpc(jobs_->CancelJob(&context, request, &response)));
   return response.job();
+}
+
+std::vector<v1::Job> ScriptedLab::AllJobs() {
+  v1::ListJobsResponse response;
+  grpc::ClientContext context;
+  EXPECT_OK(FromGrpc(jobs_->ListJobs(&context, {}, &response)));
+  return {response.jobs().rbegin(), response.jobs().rend()};
 }
 
 v1::Job ScriptedLab::Await(const std::string& job) {

@@ -1,4 +1,5 @@
-// A real server on loopback, with a clock moved by hand and agents whose every message a test writes.
+// A real server on loopback, with a clock moved by hand and agents whose every message a test
+// writes.
 
 #pragma once
 
@@ -30,9 +31,12 @@ class ScriptedAgent {
   std::string EndRun(const std::string& run, v1::State state);
   std::string EndTask(const std::string& job, v1::State state);
 
- private:
   std::string Upload(const v1::Upload& upload);
 
+  // Waits for no answer. False once the stream has ended.
+  bool Write(const v1::AttachRequest& request) { return stream_->Write(request); }
+
+ private:
   grpc::ClientContext context_;
   std::unique_ptr<v1::AgentService::Stub> stub_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::AttachRequest, v1::AttachResponse>> stream_;
@@ -60,10 +64,14 @@ class ScriptedLab : public testing::Test {
 
   absl::StatusOr<v1::Job> StartJob(const std::string& hosts, const std::string& request_id = "");
   absl::StatusOr<v1::Job> Cancel(const std::string& job);
+  // Oldest first.
+  std::vector<v1::Job> AllJobs();
   // Watches the job to its end.
   v1::Job Await(const std::string& job);
 
   TempDir dir_;
+  // For the next Restart, which sets the folder, the address and the clock itself.
+  ServerOptions options_;
   std::atomic<int64_t> skipped_seconds_ = 0;
   std::unique_ptr<Server> server_;
   std::unique_ptr<v1::JobService::Stub> jobs_;

@@ -1,0 +1,54 @@
+// A webhook's receiver on loopback, which keeps every request.
+
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/files.h"
+
+namespace allocwatch::test {
+
+class Receiver {
+ public:
+  struct Request {
+    // The request line and the headers.
+    std::string head;
+    std::string body;
+    int answer = 0;
+  };
+
+  // With `pem_file`, which holds a chain and its key, it speaks TLS. It also plays an HTTP proxy:
+  // it grants a CONNECT, and then is the receiver itself.
+  explicit Receiver(const std::string& pem_file = "");
+  ~Receiver();
+
+  // "127.0.0.1:PORT"
+  const std::string& address() const { return address_; }
+  std::string url() const {
+    return (pem_file_.empty() ? "http://" : "https://") + address_ + "/hook";
+  }
+
+  // The status code for requests from now on; 200 at first.
+  void AnswerWith(int code) { answer_ = code; }
+
+  std::vector<Request> requests() const;
+  // The bodies that were answered with 200.
+  std::vector<std::string> delivered() const;
+
+ private:
+  void Serve(int fd);
+
+  const std::string pem_file_;
+  std::string address_;
+  UniqueFd listener_;
+  std::atomic<int> answer_ = 200;
+  mutable std::mutex mutex_;
+  std::vector<Request> requests_;
+  std::thread thread_;
+};
+
+}  // namespace allocwatch::test

@@ -1,0 +1,2 @@
+allocwatch_test(watching_test standin)
+add_dependencies(watching_test allocwatch)

@@ -1,0 +1,79 @@
+// The worst published case: every host comes back slow from a reboot, with the same software.
+
+#include <csignal>
+#include <list>
+
+#include "absl/strings/str_cat.h"
+#include "nlohmann/json.hpp"
+#include "tests/standin/standin.h"
+#include "tests/support/lab.h"
+#include "tests/support/receiver.h"
+
+namespace allocwatch::test {
+namespace {
+
+using testing::HasSubstr;
+
+class RebootingHost {
+ public:
+  RebootingHost(Lab& lab, std::string name) : lab_(lab), name_(std::move(name)) {}
+
+  void Boot(const std::string& boot_id) {
+    root_.Write("proc/sys/kernel/random/boot_id", boot_id);
+    root_.Write("proc/sys/kernel/osrelease", "6.1.0-18-amd64");
+    Variables variables;
+    for (const std::string& entry : driver_.Environment()) {
+      variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+    }
+    lab_.StartAgent(name_, {"--facts-root", root_.path(), "--lock-dir", root_ / "lock"}, variables);
+  }
+
+  void ShutDown() { lab_.agent(name_).Stop(SIGTERM); }
+  StandIn& driver() { return driver_; }
+
+ private:
+  Lab& lab_;
+  const std::string name_;
+  TempDir root_;
+  StandIn driver_{StandIn::Healthy()};
+};
+
+TEST(Reboot, FiveHostsComeBackSlowAndOneAlertNamesSizesHostsAndTheReboot) {
+  SKIP_WITHOUT_STANDIN();
+  Receiver receiver;
+  Lab lab;
+  const std::string plan = lab.dir().Write("plan", "device --size 512k..16MiB --processes 4");
+  // With no window, only waiting for the hosts that are down or at work can merge them.
+  lab.StartServer({"--webhook", receiver.url(), "--alert-window", "0s", "--boot-plan", plan});
+  std::list<RebootingHost> hosts;
+  for (int i = 1; i <= 5; ++i) hosts.emplace_back(lab, absl::StrCat("gpu0", i)).Boot("first");
+  ASSERT_THAT(lab.Admin({"run", "--all", "--plan", plan}), Exits(0));
+
+  for (RebootingHost& host : hosts) host.ShutDown();
+  for (RebootingHost& host : hosts) {
+    host.driver().Append("delay cuMemAlloc 2ms from=4194304");
+    host.Boot("second");
+  }
+  ASSERT_TRUE(Eventually([&] { return !receiver.delivered().empty(); }, absl::Seconds(120)));
+
+  const nlohmann::json alert = nlohmann::json::parse(receiver.delivered().front());
+  EXPECT_EQ(alert["hosts"], nlohmann::json({"gpu01", "gpu02", "gpu03", "gpu04", "gpu05"}));
+  ASSERT_EQ(alert["changes"].size(), 1) << alert;
+  EXPECT_EQ(alert["changes"][0]["verdict"], "slower");
+  ASSERT_EQ(alert["changes"][0]["differences"].size(), 1) << alert;
+  EXPECT_EQ(alert["changes"][0]["differences"][0]["fact"], "boot_id");
+  const std::string summary = alert["summary"];
+  EXPECT_THAT(summary, HasSubstr("gpu[01-05]"));
+  EXPECT_THAT(summary, HasSubstr("from 4 MiB up"));
+  EXPECT_THAT(summary, HasSubstr("rebooted"));
+
+  // Each host ran before, after the reboot, and to confirm. Nothing else is under way.
+  EXPECT_EQ(lab.Admin({"runs", "--format", "json"}).json()["runs"].size(), 15);
+  EXPECT_EQ(lab.Admin({"jobs", "--format", "json"}).json()["jobs"].size(), 11);
+  EXPECT_EQ(lab.Admin({"alerts", "--format", "json"}).json()["alerts"].size(), 1);
+  EXPECT_THAT(lab.Admin({"alerts"}).out, HasSubstr("gpu[01-05]"));
+  EXPECT_EQ(receiver.requests().size(), 1);
+}
+
+}  // namespace
+}  // namespace allocwatch::test
