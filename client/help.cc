@@ -1,8 +1,5 @@
 #include "client/help.h"
 
-#include <array>
-#include <utility>
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -50,6 +47,11 @@ std::string FlagSynopsis(const Flag& flag) {
                       flag.Label(), flag.takes_value() ? " " : "", flag.value_name);
 }
 
+std::string FlagHelp(const Flag& flag) {
+  if (flag.choices.empty()) return flag.help;
+  return absl::StrCat(flag.help, " (", absl::StrJoin(flag.choices, ", "), ")");
+}
+
 std::string CommandSynopsis(const Command& command) {
   std::string synopsis = "allocwatch " + command.info.name;
   const std::unique_ptr<Invocation> invocation = command.NewInvocation();
@@ -73,9 +75,7 @@ std::string CommandHelp(const Command& command) {
   std::string arguments, flags, examples;
   const std::unique_ptr<Invocation> invocation = command.NewInvocation();
   for (const Flag& flag : invocation->flags.all()) {
-    std::string text = flag.help;
-    if (!flag.choices.empty()) absl::StrAppend(&text, " (", absl::StrJoin(flag.choices, ", "), ")");
-    (flag.positional() ? arguments : flags) += HelpEntry(FlagSynopsis(flag), text, kFlagIndent);
+    (flag.positional() ? arguments : flags) += HelpEntry(FlagSynopsis(flag), FlagHelp(flag), kFlagIndent);
   }
   for (const std::string& example : info.examples) absl::StrAppend(&examples, "  ", example, "\n");
   return absl::StrCat(help, SubcommandSection(info.name), HelpSection("Arguments", arguments),
@@ -86,16 +86,10 @@ std::string CommandList(const std::string& word) {
   if (!word.empty()) {
     return absl::StrCat("Usage: allocwatch ", word, " COMMAND [FLAGS]\n", SubcommandSection(word));
   }
-  constexpr std::array<std::pair<CommandGroup, const char*>, 4> kTitles = {{
-      {CommandGroup::kMeasure, "Measure"},
-      {CommandGroup::kAsk, "Ask"},
-      {CommandGroup::kData, "Move results"},
-      {CommandGroup::kOperate, "Run a lab"},
-  }};
   std::string help =
       "allocwatch catches slow GPU memory allocation across a lab.\n\n"
       "Usage: allocwatch COMMAND [FLAGS]\n";
-  for (const auto& title : kTitles) {
+  for (const auto& title : kCommandGroups) {
     help += HelpSection(title.second, CommandEntries([&](const CommandInfo& info) {
                           return info.group == title.first;
                         }));

@@ -58,3 +58,15 @@ build() (
   cmake --preset "$1" --log-level=WARNING "${@:3}" | sed '/^-- \|^Preset \|^  \|^$/d' >&2
   cmake --build --preset "$1" --target "$2" --parallel "$(job_count)" >&2
 )
+
+# conda_environment FOLDER SPECS: makes FOLDER hold the conda-forge packages that the file lists.
+conda_environment() {
+  ! cmp -s "$2" "$1/specs.yml" || return 0
+  command -v micromamba >/dev/null ||
+    die "This needs micromamba on PATH, to install packages from conda-forge. See" \
+      "  https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+  echo "Installing the packages in $2" >&2
+  rm -rf "$1"
+  micromamba create --quiet --yes --prefix "$1" --file "$2" >&2
+  cp "$2" "$1/specs.yml"
+}

@@ -1,14 +1,14 @@
 #include "client/login.h"
 
-#include <termios.h>
 #include <unistd.h>
 
-#include <iostream>
+#include <cerrno>
 
 #include "absl/strings/str_cat.h"
 #include "allocwatch/v1/job_service.grpc.pb.h"
 #include "client/call.h"
 #include "client/command.h"
+#include "client/login_flags.h"
 #include "client/output.h"
 #include "common/environment.h"
 #include "common/files.h"
@@ -19,40 +19,8 @@
 namespace allocwatch {
 namespace {
 
-struct LoginOptions {
-  std::string address;
-  std::string token_file;
-  std::string proxy;
-
-  void Declare(Flags& flags) {
-    flags.Positional("HOST:PORT", &address, "The server, by any address or tunnel").Required();
-    flags.Text("token-file", &token_file, "FILE",
-               "The token. Without this, it is taken from ALLOCWATCH_TOKEN or standard input");
-    flags.Text("proxy", &proxy, "HOST:PORT", "Reach the server through this HTTP proxy");
-  }
-};
-
-absl::StatusOr<Token> AskForToken() {
-  termios shown{};
-  const bool on_terminal = tcgetattr(STDIN_FILENO, &shown) == 0;
-  if (on_terminal) {
-    termios hidden = shown;
-    hidden.c_lflag = (hidden.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
-    tcsetattr(STDIN_FILENO, TCSANOW, &hidden);
-    WriteError("Paste the token: ");
-  }
-  constexpr int kLongestToken = 4096;
-  std::string text;
-  std::cin.width(kLongestToken);
-  std::cin >> text;
-  if (on_terminal) tcsetattr(STDIN_FILENO, TCSANOW, &shown);
-  return text.empty() ? ChooseToken("") : ParseToken(text);
-}
-
-absl::StatusOr<Exit> RunLogin(const LoginOptions& options) {
-  const bool ask = options.token_file.empty() && Environment("ALLOCWATCH_TOKEN").empty();
-  Endpoint endpoint{.address = options.address, .proxy = options.proxy};
-  ASSIGN_OR_RETURN(endpoint.token, ask ? AskForToken() : ChooseToken(options.token_file));
+absl::StatusOr<Exit> RunLogin(const LoginFlags& options) {
+  ASSIGN_OR_RETURN(const Endpoint endpoint, options.ToEndpoint());
   ASSIGN_OR_RETURN(const Connection connection,
                    Connect(StoreChoice{.endpoint = endpoint}, IfMissing::kRefuse));
   ASSIGN_OR_RETURN(const v1::GetServerInfoResponse info,
