@@ -9,14 +9,14 @@ namespace allocwatch::storage {
 namespace {
 
 constexpr char kSelectSlotRuns[] = R"(
-    SELECT run, start_time, fact_set, configuration, gpu_index, imported, disturbed
+    SELECT run, start_time, fact_set, configuration, gpu_index, imported, disturbed, layout
     FROM slot_runs WHERE host = ? AND slot = ? )";
 
 SlotRun ReadSlotRun(const Row& row) {
   return {.key = row.Int(0),
           .time = row.Time(1),
           .fact_set = row.Int(2),
-          .configuration = row.Int(3),
+          .configuration = row.Int(3), .layout = row.Int(7),
           .gpu_index = row.IsNull(4) ? std::nullopt : std::optional(row.Uint32(4)),
           .imported = row.Bool(5),
           .disturbed = row.Bool(6)};
@@ -66,10 +66,10 @@ absl::Status AddSlotRun(Connection& db, SlotId slot, const SlotRun& run) {
                              {slot.host, slot.number}));
   return db.Execute(R"(
       INSERT INTO slot_runs (host, slot, start_time, run, fact_set, configuration, gpu_index,
-                             imported, disturbed)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?))",
+                             imported, disturbed, layout)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
                     {slot.host, slot.number, run.time, run.key, run.fact_set, run.configuration,
-                     run.gpu_index, run.imported, run.disturbed});
+                     run.gpu_index, run.imported, run.disturbed, run.layout});
 }
 
 absl::Status ClearSlots(Connection& db, Key host) {

@@ -28,6 +28,8 @@ struct SlotRun {
   Key fact_set = 0;
   // The fact set without the boot id, which far more runs share.
   Key configuration = 0;
+  // Equal for runs of the same series, phases and sizes; 0 where that is not known.
+  int64_t layout = 0;
   std::optional<uint32_t> gpu_index;
   bool imported = false;
   bool disturbed = false;

@@ -1,6 +1,7 @@
 // The events of a lab, a sentence each.
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -41,7 +42,19 @@ std::string TimingClause(const v1::ChangeEvent& event, const std::string& date) 
                      : event.verdict() == v1::VERDICT_SLOWER ? "slowed"
                                                              : "got faster";
   const v1::SizeRange* range = WorstRange(event.ranges());
-  return absl::StrCat(verb, " on ", date, range == nullptr ? "" : ": " + RangePhrase(*range));
+  if (range == nullptr) return absl::StrCat(verb, " on ", date);
+  // The worst of an event may have come to only some of its hosts.
+  std::set<std::string> hit;
+  for (const v1::CardChange& card : event.cards()) {
+    for (const v1::SizeRange& own : card.ranges()) {
+      if (own.series() == range->series() && own.phase() == range->phase() && own.verdict() == range->verdict()) {
+        hit.insert(card.host());
+      }
+    }
+  }
+  const bool on_some = !hit.empty() && std::ssize(hit) < event.hosts_size();
+  return absl::StrCat(verb, " on ", date, ": ", RangePhrase(*range),
+                      on_some ? " on " + HostsPhrase({hit.begin(), hit.end()}) : "");
 }
 
 std::string ChangeDetails(const v1::Change& change) {

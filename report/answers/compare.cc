@@ -151,6 +151,7 @@ void AppendRemarks(const v1::Comparison& comparison, Detail detail, Document& do
     document.Say(absl::StrCat(change.b().series(), " ", change.b().phase(), " went from ",
                               to_linear ? "flat to linear" : "linear to flat", ": it was ",
                               ShapePhrase(change.a()), ", and is ", ShapePhrase(change.b()), "."));
+    if (change.b().pays_for_previous_free()) document.Say(PreviousFreeSentence(change.b()));
   }
   count = 0;
   for (const v1::Dissent& dissent : comparison.dissents()) {

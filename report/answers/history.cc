@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/series.h"
@@ -136,19 +137,21 @@ Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison&
                   ", and each step's verdict over all cells")};
   bool by_gpu = false;
   for (const std::string& fact : answer.by()) {
-    table.columns.push_back({fact == "gpu" ? "GPU" : AsSentence(fact).substr(0, fact.size())});
+    table.columns.push_back({fact == "gpu" ? "GPU" : absl::AsciiStrToUpper(fact.substr(0, 1)) + fact.substr(1)});
     by_gpu = by_gpu || fact == "gpu";
   }
   table.columns.insert(table.columns.end(), {{"Runs", true}, {"Hosts", true, 1}});
   if (!by_gpu) table.columns.push_back({"GPU"});
-  table.columns.insert(table.columns.end(), {{"Time", true}, {"Step"}});
+  table.columns.insert(table.columns.end(), {{"Time", true}, {"Step"}, {"Most changed", false, 2}});
 
   for (const v1::HistoryGroup& group : answer.groups()) {
-    std::map<std::string, v1::Verdict> models;
+    // The worst range of the steps that end here; null for none.
+    std::map<std::string, const v1::SizeRange*> models;
     for (const v1::Curve& curve : group.curves()) models[curve.gpu()];
     for (const v1::HistoryStep& step : group.steps()) {
-      v1::Verdict& verdict = models[step.change().gpu()];
-      verdict = std::max(verdict, step.change().comparison().verdict());
+      const v1::SizeRange*& worst = models[step.change().gpu()];
+      const v1::SizeRange* range = WorstRange(step.change().comparison().ranges());
+      if (range != nullptr && (worst == nullptr || range->verdict() > worst->verdict())) worst = range;
     }
     if (models.empty()) models[""];
     std::vector<TableCell> lead;
@@ -156,12 +159,16 @@ Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison&
       lead.emplace_back(value.empty() ? "unknown" : value);
     lead.emplace_back(absl::StrCat(group.run_count()));
     lead.emplace_back(absl::StrCat(group.host_count()));
-    for (const auto& [gpu, verdict] : models) {
+    for (const auto& [gpu, worst] : models) {
       std::vector<TableCell>& row =
           table.rows.emplace_back(std::exchange(lead, std::vector<TableCell>(lead.size())));
       if (!by_gpu) row.emplace_back(gpu);
       row.emplace_back(FollowedTime(group, gpu, followed));
-      row.emplace_back(VerdictName(verdict), VerdictTone(verdict));
+      if (worst == nullptr) continue;
+      row.emplace_back(VerdictName(worst->verdict()), VerdictTone(worst->verdict()));
+      if (worst->verdict() <= v1::VERDICT_INCONCLUSIVE) continue;
+      row.emplace_back(absl::StrCat(worst->series(), " ", worst->phase(),
+                                    worst->extreme().has_ratio() ? " " + FormatRatio(worst->extreme().ratio()) : ""));
     }
   }
   return table;

@@ -77,7 +77,8 @@ Json ShapeJson(const v1::CurveShape& shape) {
           {"shape", shape.kind() == v1::CurveShape::KIND_FLAT ? "flat" : "linear"},
           {"flat_ns", NumberJson(Rounded(OPTIONAL_FIELD(shape, flat_ns)))},
           {"knee_bytes", NumberJson(OPTIONAL_FIELD(shape, knee_bytes))},
-          {"ns_per_mib", NumberJson(Rounded(OPTIONAL_FIELD(shape, ns_per_mib)))}};
+          {"ns_per_mib", NumberJson(Rounded(OPTIONAL_FIELD(shape, ns_per_mib)))},
+          {"pays_for_previous_free", shape.pays_for_previous_free()}};
 }
 
 Json RangeJson(const v1::SizeRange& range) {

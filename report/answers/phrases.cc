@@ -4,7 +4,6 @@
 #include <cmath>
 #include <tuple>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -110,6 +109,11 @@ std::string ShapePhrase(const v1::CurveShape& shape) {
   return absl::StrCat(flat, " up to a knee at ", FormatSize(shape.knee_bytes()), ", then ", slope);
 }
 
+std::string PreviousFreeSentence(const v1::CurveShape& shape) {
+  return absl::StrCat("In ", shape.series(), " ", shape.phase(),
+                      ", each size's minimum is about the time of the size before it: an allocation pays for the previous free.");
+}
+
 std::string CausePhrase(const v1::Attribution& attribution) {
   if (attribution.differences().empty()) return "";
   const std::vector<std::string> groups(attribution.groups().begin(), attribution.groups().end());
@@ -124,11 +128,6 @@ std::string CausePhrase(const v1::Attribution& attribution) {
     detail = absl::StrCat(first.fact(), detail.empty() ? "" : " ", detail);
   return absl::StrCat("only ", JoinWithAnd(groups), groups.size() > 1 ? " differ" : " differs",
                       detail.empty() ? "" : " (" + detail + ")");
-}
-
-std::string AsSentence(std::string text) {
-  if (!text.empty()) text[0] = absl::ascii_toupper(static_cast<unsigned char>(text[0]));
-  return text + ".";
 }
 
 void AppendCoverage(const v1::Coverage& coverage, Document& document) {

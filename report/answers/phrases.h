@@ -47,12 +47,11 @@ const v1::SizeRange* WorstRange(const Ranges& ranges);
 // "flat at 373 µs", "flat at 138 µs up to 1 MiB, then 94 µs per MiB". Empty for no shape.
 std::string ShapePhrase(const v1::CurveShape& shape);
 
-// "only the driver differs (550.78 → 570.86)", "confounded: driver and kernel differ". Empty where
+std::string PreviousFreeSentence(const v1::CurveShape& shape);
+
+// "only driver differs (550.78 → 570.86)", "confounded: driver and kernel differ". Empty where
 // nothing differs.
 std::string CausePhrase(const v1::Attribution& attribution);
-
-// `text` with a capital first letter and a full stop.
-std::string AsSentence(std::string text);
 
 // What the answer covers and lacks, and its warnings.
 void AppendCoverage(const v1::Coverage& coverage, Document& document);

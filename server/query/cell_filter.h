@@ -21,7 +21,7 @@ class CellFilter {
   static absl::StatusOr<CellFilter> Parse(const v1::Filter& filter);
 
   bool empty() const { return series_.empty() && phases_.empty() && sizes_.empty(); }
-  bool has_sizes() const { return !sizes_.empty(); }
+  
 
   bool MatchesSeries(absl::string_view series) const;
   // The empty phase, of a series that only failed, always matches.
@@ -33,9 +33,6 @@ class CellFilter {
   // Whether to read a curve, and the dropping of its other sizes. Both note what they are shown.
   bool Wants(absl::string_view series, absl::string_view phase);
   void Narrow(RunSummary& summary);
-
-  // Whether any cell has passed Narrow().
-  bool matched() const { return matched_; }
 
   // NotFound, with the values that exist, where curves were shown and no cell passed.
   absl::Status CheckMatched() const;

@@ -61,22 +61,13 @@ bool TouchesFacts(Scope& scope, SlotId slot, const storage::StoredChange& stored
 }
 
 void CoverSlot(Scope& scope, const HostRecord& host, SlotId slot, CoverageBuilder& coverage) {
-  Reader& reader = scope.reader();
-  const SlotRun* latest = nullptr;
-  for (const SlotRun& run : reader.Runs(slot)) {
+  for (const SlotRun& run : scope.reader().Runs(slot)) {
     if (!scope.Passes(run)) continue;
     if (run.disturbed) {
       coverage.LeaveOutDisturbed();
     } else {
       coverage.Add(host.name, run);
-      latest = &run;
     }
-  }
-  // Stored changes are read without any summary, which would let a mistyped probe pass for "none".
-  if (latest == nullptr || reader.cells().empty()) return;
-  for (const SlotRun* run = latest; !reader.cells().matched(); --run) {
-    reader.ReadSummary(run->key);
-    if (run == reader.Runs(slot).data()) break;
   }
 }
 

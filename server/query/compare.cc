@@ -16,6 +16,8 @@
 #include "server/query/coverage.h"
 #include "server/query/pairing.h"
 #include "server/query/selection.h"
+#include "server/query/severity.h"
+#include "server/query/value_list.h"
 
 namespace allocwatch::query {
 namespace {
@@ -189,11 +191,12 @@ absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::Compar
   CoverageBuilder coverage;
   coverage.LeaveOutDisturbed(a.disturbed_left_out + b.disturbed_left_out);
   absl::flat_hash_set<Key> counted;
+  std::vector<std::string> without_a;
+  std::vector<std::string> without_b;
   for (const auto& [name, sides] : MatchModels(reader, a, b, coverage)) {
     if (sides.a.empty() || sides.b.empty()) {
       response.add_one_sided_gpus(name);
-      coverage.Lack("Left out: ", ModelPhrase(name), ", with no run of ",
-                    sides.a.empty() ? response.a() : response.b(), ".");
+      (sides.a.empty() ? without_a : without_b).push_back(ModelPhrase(name));
       continue;
     }
     Pairing pairing = CompareCards(reader, sides.a, sides.b, options);
@@ -219,8 +222,10 @@ absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::Compar
   std::stable_sort(response.mutable_models()->pointer_begin(),
                    response.mutable_models()->pointer_end(),
                    [](const v1::ModelComparison* x, const v1::ModelComparison* y) {
-                     return x->comparison().verdict() > y->comparison().verdict();
+                     return Severity(x->comparison()) > Severity(y->comparison());
                    });
+  if (!without_a.empty()) coverage.Lack("No run of ", response.a(), " on ", ListValues(without_a), ".");
+  if (!without_b.empty()) coverage.Lack("No run of ", response.b(), " on ", ListValues(without_b), ".");
   ListIncompleteHosts(a, b, response);
   if (!response.incomplete_hosts().empty()) {
     coverage.Lack(

@@ -153,16 +153,6 @@ absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
     results[i].mutable_comparison()->clear_cells();
     *step.mutable_change() = std::move(results[i]);
   }
-  if (!reader.cells().empty()) {
-    // Groups that never ran the probe in question would only be blank rows.
-    auto& all = *response.mutable_groups();
-    all.erase(std::remove_if(all.begin(), all.end(),
-                             [](const v1::HistoryGroup& group) {
-                               return group.curves().empty() &&
-                                      group.verdict() == v1::VERDICT_UNSPECIFIED;
-                             }),
-              all.end());
-  }
   coverage.NoteSilences(scope);
   coverage.WarnIfMixed();
   *response.mutable_coverage() = coverage.Build();

@@ -1,6 +1,7 @@
 #include "server/query/index.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "analysis/change_points.h"
@@ -19,6 +20,18 @@ namespace allocwatch::query {
 namespace {
 
 using RunsBySlot = std::map<SlotId, std::vector<SlotRun>>;
+
+// FNV-1a over whole words. It is stored, so it must not vary between processes as abseil's does.
+int64_t LayoutOf(const RunSummary& summary) {
+  uint64_t hash = 0xcbf29ce484222325;
+  const auto mix = [&](uint64_t word) { hash = std::rotl((hash ^ word) * 0x100000001b3, 23); };
+  for (const CurveSummary& curve : summary.curves) {
+    for (const char letter : curve.series + " " + curve.phase) mix(static_cast<unsigned char>(letter));
+    for (const CellSummary& cell : curve.cells) mix(cell.size_bytes);
+    for (const FailureSummary& failure : curve.failures) mix(~failure.size_bytes);
+  }
+  return static_cast<int64_t>(hash);
+}
 
 absl::Status UpdateRollups(Reader& reader, SlotId slot, absl::Span<const SlotRun> steady,
                            size_t first_new) {
@@ -122,6 +135,7 @@ absl::Status BatchIndexer::Add(Key run, const RunSummary& summary) {
   if (facts.mutable_configuration()->erase("boot_id") > 0) {
     ASSIGN_OR_RETURN(listed.run.configuration, storage::InternFactSet(db_, facts));
   }
+  listed.run.layout = LayoutOf(summary);
   runs_by_host_[listed.host].push_back(listed.run);
   return absl::OkStatus();
 }

@@ -52,7 +52,7 @@ std::vector<SlotRun> GatherLike(Reader& reader, const CardSide& card, ptrdiff_t 
         (configuration(run) != configuration(gathered[0]) || level(run) != level(gathered[0]))) {
       break;
     }
-    if (reader.HasCells(run)) gathered.push_back(run);
+    gathered.push_back(run);
   }
   return gathered;
 }
@@ -99,8 +99,7 @@ std::vector<ChosenRuns> ChoosePairs(Reader& reader, const Cards& a, const Cards&
   for (const CardSide* card : a) {
     const auto other = in_b.find(name(*card));
     if (other == in_b.end()) continue;
-    ChosenRuns pair = ChooseNearSwitch(reader, *card, *other->second, limit);
-    if (!pair.a.empty() && !pair.b.empty()) pairs.push_back(std::move(pair));
+    pairs.push_back(ChooseNearSwitch(reader, *card, *other->second, limit));
   }
   return pairs;
 }
@@ -111,7 +110,7 @@ std::vector<ChosenRuns> ChooseApart(Reader& reader, const Cards& a, const Cards&
     chosen.push_back({.card = card, .a = GatherLatest(reader, *card, limit)});
   for (const CardSide* card : b)
     chosen.push_back({.card = card, .b = GatherLatest(reader, *card, limit)});
-  std::erase_if(chosen, [](const ChosenRuns& runs) { return runs.a.empty() && runs.b.empty(); });
+  
   return chosen;
 }
 
@@ -126,7 +125,7 @@ std::vector<SlotRun> HistoryOf(Reader& reader, const ChosenRuns& chosen, size_t 
   auto next = std::lower_bound(all.begin(), all.end(), used.back(), storage::RanBefore);
   while (next != all.begin() && history.size() < limit) {
     const SlotRun& run = *--next;
-    if (run.disturbed || reader.Model(run) != chosen.card->model) continue;
+    if (run.disturbed || reader.Model(run) != chosen.card->model || !reader.HasCells(run)) continue;
     if (!std::binary_search(used.begin(), used.end(), run, storage::RanBefore))
       history.push_back(run);
   }
@@ -182,7 +181,7 @@ v1::Attribution Attribute(Reader& reader, const std::vector<ChosenRuns>& chosen,
     if (!runs.a.empty()) a.push_back(&reader.Facts(runs.a[0].fact_set).facts);
     if (!runs.b.empty()) b.push_back(&reader.Facts(runs.b[0].fact_set).facts);
   }
-  if (a.empty() || b.empty()) return {};
+  
   const bool one_host = chosen.size() == 2 && chosen[0].card->host == chosen[1].card->host;
   if (!paired && !one_host) return DifferencesBetweenHosts(a, b);
   std::vector<FactPair> pairs;

@@ -14,11 +14,9 @@ namespace {
 // About 32 MB of default runs.
 constexpr size_t kMostSummariesKept = 1024;
 
-// Profiles are named like "1g.10gb". Any other value says that MIG is not in use.
 std::string MigSuffix(const v1::Facts& facts) {
   const std::string& profile = FactValue(facts, "mig_profile");
-  if (profile.find_first_of("0123456789") == std::string::npos) return "";
-  return absl::StrCat(" (MIG ", profile, ")");
+  return profile.empty() ? "" : absl::StrCat(" (MIG ", profile, ")");
 }
 
 }  // namespace
@@ -100,7 +98,11 @@ std::vector<const RunSummary*> Reader::Summaries(absl::Span<const SlotRun> runs)
 }
 
 bool Reader::HasCells(const SlotRun& run) {
-  return cells_.empty() || !ReadSummary(run.key).curves.empty();
+  if (cells_.empty()) return true;
+  if (run.layout == 0) return !ReadSummary(run.key).curves.empty();
+  const auto [entry, added] = layout_has_cells_.try_emplace(run.layout);
+  if (added) entry->second = !ReadSummary(run.key).curves.empty();
+  return entry->second;
 }
 
 void Reader::Trim() {

@@ -87,6 +87,7 @@ class Reader {
   absl::node_hash_map<Key, FactSet> fact_sets_;
   std::map<std::string, std::string> model_names_;
   std::map<SlotId, std::vector<SlotRun>> runs_;
+  std::map<int64_t, bool> layout_has_cells_;
   absl::node_hash_map<Key, RunSummary> summaries_;
   absl::node_hash_map<Key, std::pair<v1::Run, RunSummary>> adopted_;
 };

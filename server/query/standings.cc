@@ -1,7 +1,7 @@
 // Every host beside its peers and its own past.
 
 #include <algorithm>
-#include <cmath>
+
 #include <functional>
 #include <map>
 #include <set>
@@ -16,6 +16,7 @@
 #include "server/query/answers.h"
 #include "server/query/coverage.h"
 #include "server/query/past.h"
+#include "server/query/severity.h"
 #include "storage/run_listing.h"
 
 namespace allocwatch::query {
@@ -49,7 +50,7 @@ std::vector<LatestCard> LatestCardsOf(Scope& scope, const HostRecord& host,
         if (coverage != nullptr && scope.Passes(run)) coverage->LeaveOutDisturbed();
         return true;
       }
-      if (!scope.Passes(run) || !reader.HasCells(run)) {
+      if (!scope.Passes(run) ) {
         is_newest = false;
         return run.time >= scope.since();
       }
@@ -83,7 +84,7 @@ v1::CardStanding PastOf(Reader& reader, const LatestCard& card, const JudgeOptio
     return reader.Take(storage::LoadPast(reader.db(), card.slot));
   }
   std::vector<SlotRun> steady = reader.SteadyRuns(card.slot);
-  std::erase_if(steady, [&](const SlotRun& run) { return RanBefore(card.run, run); });
+  std::erase_if(steady, [&](const SlotRun& run) { return RanBefore(card.run, run) || !reader.HasCells(run); });
   v1::CardStanding past = JudgePast(reader, card.slot, steady, options);
   reader.Forget();
   return past;
@@ -138,19 +139,8 @@ void JudgeGroup(Reader& reader, const std::vector<LatestCard>& group, const Judg
   }
 }
 
-// Greater is worse: by verdict, and then by how far the times are off.
-std::pair<v1::Verdict, double> Severity(const v1::CardStanding& card) {
-  double farthest = 0;
-  for (const v1::Comparison* comparison : {&card.peers(), &card.past()}) {
-    for (const v1::SizeRange& range : comparison->ranges()) {
-      if (range.verdict() != card.verdict() || range.verdict() <= v1::VERDICT_INCONCLUSIVE ||
-          !range.extreme().has_ratio()) {
-        continue;
-      }
-      farthest = std::max(farthest, std::abs(std::log(range.extreme().ratio())));
-    }
-  }
-  return {card.verdict(), farthest};
+Rank CardSeverity(const v1::CardStanding& card) {
+  return std::max({Rank(card.verdict(), 0), Severity(card.peers()), Severity(card.past())});
 }
 
 // A run that failed before it measured anything has no place in history, and must not pass unseen.
@@ -222,15 +212,15 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
   for (const std::string& model : reported_models)
     JudgeGroup(reader, groups[model], options, standings);
 
-  using Rank = std::pair<v1::Verdict, double>;
+  
   std::multimap<Rank, v1::HostStanding*, std::greater<>> worst_first;
   for (const HostRecord* host : scope.hosts()) {
     const auto found = standings.find(host->key);
     if (found == standings.end()) continue;
     auto& cards = *found->second.mutable_cards();
     std::stable_sort(cards.pointer_begin(), cards.pointer_end(),
-                     [](const auto* a, const auto* b) { return Severity(*a) > Severity(*b); });
-    const Rank rank = cards.empty() ? Rank(v1::VERDICT_INCONCLUSIVE, 0) : Severity(cards[0]);
+                     [](const auto* a, const auto* b) { return CardSeverity(*a) > CardSeverity(*b); });
+    const Rank rank = cards.empty() ? Rank(v1::VERDICT_INCONCLUSIVE, 0) : CardSeverity(cards[0]);
     found->second.set_verdict(rank.first);
     worst_first.emplace(rank, &found->second);
   }

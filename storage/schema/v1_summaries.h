@@ -30,6 +30,8 @@ CREATE TABLE slot_runs (
   fact_set INTEGER NOT NULL,
   -- The same facts without the boot id, also in fact_sets.
   configuration INTEGER NOT NULL,
+  -- A hash of the series, phases and sizes that it has.
+  layout INTEGER NOT NULL,
   gpu_index INTEGER,
   imported INTEGER NOT NULL,
   disturbed INTEGER NOT NULL,

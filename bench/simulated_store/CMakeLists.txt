@@ -1,0 +1,2 @@
+allocwatch_library(simulated_store server)
+set_target_properties(simulated_store PROPERTIES EXCLUDE_FROM_ALL ON)

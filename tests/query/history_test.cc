@@ -1,0 +1,76 @@
+#include "tests/query/store_fixture.h"
+
+namespace allocwatch::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+using HistoryTest = StoreTest;
+
+std::vector<std::string> FirstValues(const v1::GetHistoryResponse& answer) {
+  std::vector<std::string> values;
+  for (const v1::HistoryGroup& group : answer.groups()) values.push_back(group.values(0));
+  return values;
+}
+
+double LargestMedian(const v1::HistoryGroup& group) { return group.curves(0).cells().rbegin()->median_ns(); }
+
+TEST_F(HistoryTest, OrdersVersionsAndJudgesEachStep) {
+  Arrive({.day = 0, .driver = ""});
+  Arrive({.day = 1, .slowdown = 2, .driver = "580.105.08"});
+  Arrive({.day = 2, .driver = "550.120"});
+  Arrive({.day = 3, .driver = "550.78"});
+  Arrive({.day = 4, .slowdown = 2, .driver = "580.95.05"});
+  const v1::GetHistoryResponse answer = History("driver");
+  EXPECT_THAT(FirstValues(answer), ElementsAre("550.78", "550.120", "580.95.05", "580.105.08", ""));
+  std::vector<v1::Verdict> verdicts;
+  for (const v1::HistoryGroup& group : answer.groups()) verdicts.push_back(group.verdict());
+  EXPECT_THAT(verdicts, ElementsAre(v1::VERDICT_UNSPECIFIED, v1::VERDICT_SAME, v1::VERDICT_SLOWER, v1::VERDICT_SAME,
+                                    v1::VERDICT_UNSPECIFIED));
+}
+
+TEST_F(HistoryTest, AHostIsOneVoteHoweverManyRunsItHas) {
+  Daily({.host = "busy", .slowdown = 5}, 40);
+  Arrive({.host = "a"});
+  Arrive({.host = "b"});
+  const v1::GetHistoryResponse answer = History("driver");
+  EXPECT_EQ(answer.groups(0).run_count(), 42U);
+  EXPECT_NEAR(LargestMedian(answer.groups(0)), 40'000, 500);
+}
+
+TEST_F(HistoryTest, AFilterCutsThroughRollUps) {
+  Daily({}, 25);
+  Daily({.day = 25, .slowdown = 2, .boot = "boot-2"}, 36);
+  Arrive({.day = 36, .series = "pinned"});
+  EXPECT_NEAR(LargestMedian(History("driver").groups(0)), 40'000, 500);
+  const v1::GetHistoryResponse late = History("driver", FilterOf("since: '2026-01-26' probes: 'device'"));
+  EXPECT_EQ(late.groups(0).run_count(), 11U);
+  EXPECT_NEAR(LargestMedian(late.groups(0)), 80'000, 1000);
+  const v1::GetHistoryResponse boots = History("boot_id", FilterOf("probes: 'device'"));
+  EXPECT_NEAR(LargestMedian(boots.groups(1)), 80'000, 1000);
+  EXPECT_EQ(boots.groups(1).verdict(), v1::VERDICT_SLOWER);
+}
+
+TEST_F(HistoryTest, FindsAnEffectOfADriverWithOneKernel) {
+  for (const char* kernel : {"5.15", "6.8"}) {
+    Arrive({.host = kernel, .kernel = kernel});
+    Arrive({.host = kernel, .day = 1, .slowdown = kernel[0] == '6' ? 3.0 : 1.0, .driver = "570.86", .kernel = kernel});
+  }
+  const v1::GetHistoryResponse answer = History("kernel,driver");
+  ASSERT_THAT(answer.pair_effects(), testing::Not(IsEmpty()));
+  EXPECT_EQ(answer.pair_effects(0).to_value(), "570.86");
+  EXPECT_EQ(answer.pair_effects(0).effect().value(), "6.8");
+}
+
+TEST_F(HistoryTest, AModelKeepsItsHistoryWhenItIsRespelledAndSilencesAreNamed) {
+  Arrive({.gpu = "GeForce RTX 3090"});
+  Arrive({.day = 30, .driver = "570.86", .gpu = "NVIDIA GeForce RTX 3090"});
+  const v1::GetHistoryResponse answer = History("gpu");
+  EXPECT_THAT(FirstValues(answer), ElementsAre("NVIDIA GeForce RTX 3090"));
+  EXPECT_THAT(Remarks(answer.coverage()), HasSubstr("2026-01-02 to 2026-01-30"));
+}
+
+}  // namespace
+}  // namespace allocwatch::test

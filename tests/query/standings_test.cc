@@ -1,0 +1,73 @@
+#include "tests/query/store_fixture.h"
+
+namespace allocwatch::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::Pair;
+
+using StandingsTest = StoreTest;
+
+TEST_F(StandingsTest, NamesTheOneBadCardAndNoOther) {
+  for (const char* host : {"gpu01", "gpu02", "gpu03", "gpu04"}) {
+    for (uint32_t index = 0; index < 2; ++index) {
+      const bool bad = host == std::string("gpu03") && index == 1;
+      Arrive({.host = host, .slowdown = bad ? 2.0 : 1.0, .gpu_index = index});
+    }
+  }
+  const v1::CompareHostsResponse answer = Standings();
+  EXPECT_EQ(answer.hosts(0).name(), "gpu03");
+  EXPECT_EQ(answer.hosts(0).verdict(), v1::VERDICT_SLOWER);
+  EXPECT_EQ(answer.hosts(0).cards(0).gpu_index(), 1U);
+  EXPECT_EQ(answer.hosts(1).verdict(), v1::VERDICT_SAME);
+  // A host that is asked about alone still has its peers.
+  const v1::CompareHostsResponse alone = Standings(FilterOf("hosts: 'gpu03'"));
+  ASSERT_EQ(alone.hosts_size(), 1);
+  EXPECT_EQ(alone.verdict(), v1::VERDICT_SLOWER);
+}
+
+TEST_F(StandingsTest, TwoPeersDifferWithNoCulprit) {
+  Arrive({.host = "a"});
+  Arrive({.host = "b", .slowdown = 2});
+  EXPECT_THAT(HostVerdicts(), ElementsAre(Pair("a", v1::VERDICT_INCONCLUSIVE), Pair("b", v1::VERDICT_INCONCLUSIVE)));
+  EXPECT_EQ(Standings().hosts(0).cards(0).only_peer(), "b:0");
+}
+
+TEST_F(StandingsTest, ALabThatSlowedAtOnceStaysSlowerUntilThatIsAccepted) {
+  for (const char* host : {"a", "b", "c"}) {
+    Daily({.host = host}, 6);
+    Daily({.host = host, .day = 6, .slowdown = 2, .boot = "boot-2"}, 50);
+  }
+  const v1::CardStanding card = Standings().hosts(0).cards(0);
+  EXPECT_EQ(card.peers().verdict(), v1::VERDICT_SAME);
+  EXPECT_EQ(card.past().verdict(), v1::VERDICT_SLOWER);
+  EXPECT_THAT(card.past_attribution().groups(), ElementsAre("boot"));
+  EXPECT_EQ(Standings(FilterOf("until: '2026-01-05'")).verdict(), v1::VERDICT_SAME);
+  EXPECT_EQ(Standings(FilterOf("sizes: '1MiB'")).verdict(), v1::VERDICT_SAME);
+
+  v1::AcknowledgeChangesRequest request;
+  request.mutable_filter()->set_hosts("a,b");
+  request.set_note("expected");
+  ASSERT_OK(queries_.AcknowledgeChanges(request, "admin"));
+  EXPECT_THAT(HostVerdicts(), ElementsAre(Pair("a", v1::VERDICT_SAME), Pair("b", v1::VERDICT_SAME), Pair("c", v1::VERDICT_SLOWER)));
+}
+
+TEST_F(StandingsTest, AHostThatRecoveredIsTheSameAgain) {
+  Daily({}, 6);
+  Daily({.day = 6, .slowdown = 2}, 12);
+  Daily({.day = 12}, 18);
+  EXPECT_EQ(Standings().verdict(), v1::VERDICT_SAME);
+}
+
+TEST_F(StandingsTest, SaysWhatItLacks) {
+  Arrive({.host = "old"});
+  Arrive({.host = "new", .day = 20});
+  Arrive({.host = "lone", .day = 20, .gpu = "NVIDIA L4"});
+  Arrive({.host = "busy", .day = 20, .disturbed = true});
+  const v1::CompareHostsResponse answer = Standings();
+  EXPECT_THAT(answer.coverage().gaps(), ElementsAre("Not measured: busy.", "Stale, with no run for over a week: old.",
+                                                    "Without peers: lone.", "Left out: 1 disturbed run."));
+}
+
+}  // namespace
+}  // namespace allocwatch::test
