@@ -128,9 +128,10 @@ TEST(SiteTest, AnOperatorAcceptsAChange) {
 TEST(SiteTest, PlainHttpIsForLoopbackAlone) {
   const WebLab lab(/*plain_http=*/true);
   EXPECT_EQ(lab.Get("", lab.SignIn(lab.NewToken("viewer"))).status, 200);
-  EXPECT_THAT(lab.Run({"server", "--data", lab.dir() / "other", "--listen", "127.0.0.1:0", "--web",
-                       "0.0.0.0:0", "--web-plain-http"}),
-              IsRefusal(2, "plain HTTP"));
+  const Finished open = lab.Run({"server", "--data", lab.dir() / "other", "--listen", "127.0.0.1:0",
+                                 "--web", "0.0.0.0:0", "--web-plain-http"});
+  EXPECT_THAT(open, Exits(2));
+  EXPECT_THAT(open.err, HasSubstr("plain HTTP"));
 }
 
 TEST(SiteTest, ServesAReplacedCertificateAndExplainsPlainHttp) {
