@@ -34,7 +34,6 @@ std::map<std::string, Holders> WhoMayCall() {
       {"JobService.WatchJob", viewers},
       {"JobService.StartJob", operators},
       {"JobService.CancelJob", operators},
-      {"ExplainService.Explain", viewers},
       {"OperationsService.ListSchedules", viewers},
       {"OperationsService.ListAlerts", viewers},
       {"OperationsService.CreateSchedule", operators},

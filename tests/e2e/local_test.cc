@@ -78,7 +78,7 @@ TEST(LocalMode, NoStoreWritesOnlyAFileThatImports) {
 
 TEST(LocalMode, TheFullPlanEndsWithItsExplanation) {
   const Lab lab;
-  const nlohmann::json run = lab.Run({"run", "--plan", "full", "--probe", "host", "--size", "4k",
+  const nlohmann::json run = lab.Run({"run", "--plan", "full", "--samples", "2", "--size", "4k",
                                       "--gpus", "one", "--processes", "2", "--format", "json"})
                                  .json();
   EXPECT_TRUE(run.contains("findings")) << run;
