@@ -10,6 +10,10 @@ function(allocwatch_warnings target)
   # Designated initialisers leave fields out on purpose.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${ALLOCWATCH_WERROR}>:-Werror>)
+  # GCC 12 sees overlapping copies inside std::string that are not there (GCC bug 105329).
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
 endfunction()
 
 # Gives `target` every .cc file under `dir` but main.cc. The files of one folder are compiled as one
