@@ -12,7 +12,7 @@ build_packages=(
 )
 # An OpenCL device for a machine with no GPU.
 opencl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev)
+test_packages=(chromium chromium-driver curl libgmock-dev libgtest-dev librapidcheck-dev)
 
 die() {
   printf '%s\n' "$@" >&2
@@ -42,6 +42,20 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# Puts a Debian package's programs on PATH without installing it, which would start its service.
+unpack_package() {
+  local folder=$root/build/tools
+  PATH=$PATH:$folder/usr/bin
+  ! command -v "$1" >/dev/null || return 0
+  mkdir -p "$folder"
+  if (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root "$1" >&2); then
+    dpkg-deb --extract "$folder/$1"_*.deb "$folder"
+    rm "$folder/$1"_*.deb
+  else
+    echo "Cannot download $1, so its tests will be skipped. Run apt-get update, or install it." >&2
+  fi
 }
 
 # Compiling one unit takes up to about 2 GiB.
