@@ -137,8 +137,7 @@ const Registration kAgentCommand(
      .description = "The agent dials out, so the host needs no open port. It waits until the GPUs "
                     "are idle, yields to work that arrives, and keeps each result on disk until "
                     "the server has it. The limits set here beat any request.",
-     .examples = {"allocwatch agent --server head01:7443 --token-file agent.token --data "
-                  "/var/lib/allocwatch",
+     .examples = {"allocwatch agent --server head01:7443 --token-file agent.token",
                   "srun allocwatch agent --once --server head01:7443 --token-file agent.token"},
      .settings = true},
     RunAgentCommand);

@@ -1,14 +1,11 @@
 // `agent join` sets up the service of deploy/systemd/allocwatch-agent.service, and shares the
 // paths below with it.
 
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <string>
 #include <system_error>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -19,6 +16,7 @@
 #include "client/command.h"
 #include "client/login_flags.h"
 #include "client/output.h"
+#include "client/service_manager.h"
 #include "common/files.h"
 #include "common/host_list.h"
 #include "common/status.h"
@@ -43,14 +41,8 @@ struct JoinOptions {
 };
 
 // Whether `systemctl VERB` succeeds on the agent's unit.
-bool SystemctlAgent(std::string verb) {
-  std::string program = "systemctl", quiet = "--quiet", unit = kAgentUnit;
-  const std::vector<char*> words = {program.data(), quiet.data(), verb.data(), unit.data(),
-                                    nullptr};
-  pid_t pid = 0;
-  int status = 0;
-  return posix_spawnp(&pid, words[0], nullptr, nullptr, words.data(), environ) == 0 &&
-         waitpid(pid, &status, 0) == pid && status == 0;
+bool SystemctlAgent(const std::string& verb) {
+  return RunServiceTool({"systemctl", "--quiet", verb, kAgentUnit});
 }
 
 // A line of a systemd EnvironmentFile, or nothing for an empty value.
@@ -73,19 +65,23 @@ absl::Status CheckPackagedHost() {
 }
 
 absl::Status WaitForServiceToJoin() {
-  const std::string see = absl::StrCat("; see why with 'journalctl -u ", kAgentUnit, "'");
   for (int second = 0; second < kJoinSeconds; ++second) {
     // A credential from an earlier join proves nothing until the agent has had time to be refused.
     absl::SleepFor(absl::Seconds(1));
     if (!SystemctlAgent("is-active")) {
-      return absl::FailedPreconditionError("the agent stopped, as when its name is taken" + see);
+      RunServiceTool({"journalctl", "--quiet", "--no-pager", "--output=cat", "--lines=1",
+                      "--identifier=allocwatch", absl::StrCat("--unit=", kAgentUnit)});
+      return absl::FailedPreconditionError(
+          absl::StrCat("the agent stopped; its log is in 'journalctl -u ", kAgentUnit, "'"));
     }
     std::error_code ignored;
     if (!std::filesystem::exists(kAgentUnitCredential, ignored)) continue;
     ASSIGN_OR_RETURN(const Credential credential, LoadOrDrawCredential(kAgentUnitCredential));
     if (!credential.host_id.empty()) return absl::OkStatus();
   }
-  return absl::DeadlineExceededError("the agent is running, but has not joined yet" + see);
+  return absl::DeadlineExceededError(
+      absl::StrCat("the agent is running, but has not joined yet; see why with 'journalctl -u ",
+                   kAgentUnit, "'"));
 }
 
 absl::StatusOr<Exit> RunJoin(const JoinOptions& options) {

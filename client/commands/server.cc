@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "client/command.h"
+#include "client/service_manager.h"
 #include "client/stop_signal.h"
 #include "common/log.h"
 #include "common/plan.h"
@@ -120,9 +121,12 @@ absl::StatusOr<Exit> RunServer(const ServerFlags& flags) {
             PublicAddress(page), "/");
   }
   LogInfo("allocwatch ", ReleaseVersion(), " is listening on ", FormatHostPort(address));
-  LogInfo("to join a host, copy ", (options.data_dir / kAgentTokenFileName).string(),
-          " to it and run: allocwatch agent --server ", PublicAddress(address),
-          " --token-file agent.token --data /var/lib/allocwatch-agent");
+  // The token stays out of the log, which more people can read.
+  LogInfo("to join a host: sudo cat ", (options.data_dir / kAgentTokenFileName).string(),
+          " | ssh HOST sudo allocwatch agent join ", PublicAddress(address));
+  LogInfo("or, without the package, copy that token there and run: allocwatch agent --server ",
+          PublicAddress(address), " --token-file agent.token");
+  NotifyReady();
   stop.Wait();
   server.reset();
   LogInfo("stopped");
