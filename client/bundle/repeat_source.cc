@@ -16,11 +16,11 @@
 namespace allocwatch {
 namespace {
 
-constexpr char kRepeatProgram[] =
-    R"cpp(// Times $what.
-          // $figures
-          // Build and run: $build && ./repeat
-          // It uses the first GPU that it sees; choose one with CUDA_VISIBLE_DEVICES.
+// clang-format would lay out a string delimited by "cpp" as code, placeholders and all.
+constexpr char kRepeatProgram[] = R"text(// Times $what.
+// $figures
+// Build and run: $build && ./repeat
+// It uses the first GPU that it sees; choose one with CUDA_VISIBLE_DEVICES.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,37 +30,38 @@ constexpr char kRepeatProgram[] =
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
-          $includes void Check(int error, const char* call) {
-            if (error == 0) return;
-            std::fprintf(stderr, "%s failed with error %d\n", call, error);
-            std::exit(1);
-          }
+$includes
+void Check(int error, const char* call) {
+  if (error == 0) return;
+  std::fprintf(stderr, "%s failed with error %d\n", call, error);
+  std::exit(1);
+}
 #define CHECK(call) Check(call, #call)
 
-          double Now() {
-            static const auto start = std::chrono::steady_clock::now();
-            return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() -
-                                                             start)
-                .count();
-          }
+double Now() {
+  static const auto start = std::chrono::steady_clock::now();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
 
-          int main() {
-            size_t bytes = $bytes;
-            $setup const char* names[] = {$names};
-            const int phases = sizeof names / sizeof *names;
-            std::vector<double> times[phases];
-            for (int i = -$warmup; i < $samples; ++i) {
-              double t[phases + 1];
-              t[0] = Now();
-              $steps if (i >= 0){$record} $pause
-            }
-            for (int p = 0; p < phases; ++p) {
-              std::sort(times[p].begin(), times[p].end());
-              std::printf("%-12s median %.2f us, min %.2f us, max %.2f us\n", names[p],
-                          times[p][times[p].size() / 2], times[p].front(), times[p].back());
-            }
-          }
-)cpp";
+int main() {
+  size_t bytes = $bytes;
+$setup
+  const char* names[] = {$names};
+  const int phases = sizeof names / sizeof *names;
+  std::vector<double> times[phases];
+  for (int i = -$warmup; i < $samples; ++i) {
+    double t[phases + 1];
+    t[0] = Now();
+$steps    if (i >= 0) {
+$record    }
+$pause  }
+  for (int p = 0; p < phases; ++p) {
+    std::sort(times[p].begin(), times[p].end());
+    std::printf("%-12s median %.2f us, min %.2f us, max %.2f us\n", names[p],
+                times[p][times[p].size() / 2], times[p].front(), times[p].back());
+  }
+}
+)text";
 
 std::string Indented(const std::string& code, const std::string& indent) {
   return code.empty() ? "" : indent + absl::StrReplaceAll(code, {{"\n", "\n" + indent}}) + "\n";

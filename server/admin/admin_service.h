@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "grpcpp/impl/service_type.h"
 #include "server/certificates.h"
 #include "server/jobs/lab.h"
 #include "server/rpc.h"
