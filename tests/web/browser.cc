@@ -1,5 +1,7 @@
 #include "tests/web/browser.h"
 
+#include <unistd.h>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
@@ -30,13 +32,17 @@ Browser::Browser() : port_(ReservePort(address_)) {
       Variables{{"HOME", home_.path()}, {"TMPDIR", home_.path()}});
   EXPECT_TRUE(Eventually([this] { return Fetch("http://" + address_ + "/status").status == 200; }))
       << driver_->out() << driver_->err();
-  const JsonValue flags = {
-      "--headless", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1200,900",
-      // The sandbox cannot start as root or in most containers.
-      "--no-sandbox",
-      // Over a pipe, the browser ends when its driver does.
-      "--remote-debugging-pipe", "--no-proxy-server", "--disable-background-networking",
-      "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"};
+  JsonValue flags = {"--headless", "--disable-gpu", "--disable-dev-shm-usage",
+                     "--window-size=1200,900",
+                     // Over a pipe, the browser ends when its driver does.
+                     "--remote-debugging-pipe",
+                     // It must call nobody.
+                     "--no-first-run", "--no-proxy-server", "--disable-quic", "--disable-sync",
+                     "--disable-background-networking", "--disable-component-update",
+                     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"};
+  flags.push_back("--user-data-dir=" + home_ / "profile");
+  // Its sandbox cannot start as root.
+  if (geteuid() == 0) flags.push_back("--no-sandbox");
   JsonValue wanted;
   wanted["acceptInsecureCerts"] = true;
   wanted["goog:chromeOptions"]["args"] = flags;
