@@ -64,7 +64,11 @@ class PinnedChannel : public testing::Test {
  protected:
   void Serve(const CertificateOptions& certificates = {}, const Clock& clock = SystemClock()) {
     ConfigureGrpcLibrary();
-    server_ = Server::Start({dir_ / "data", "127.0.0.1:0", certificates, clock}).value();
+    server_ = Server::Start({.data_dir = dir_ / "data",
+                             .listen = "127.0.0.1:0",
+                             .certificates = certificates,
+                             .clock = clock})
+                  .value();
     endpoint_ = {.address = FormatHostPort({"127.0.0.1", server_->port()}),
                  .token = ReadTokenFile(dir_ / "data/admin.token").value()};
   }

@@ -10,6 +10,7 @@
 #include "common/channel.h"
 #include "common/ids.h"
 #include "google/protobuf/descriptor.h"
+#include "grpcpp/channel.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "tests/support/lab.h"
 

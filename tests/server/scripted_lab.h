@@ -10,6 +10,7 @@
 
 #include "allocwatch/v1/agent_service.grpc.pb.h"
 #include "allocwatch/v1/job_service.grpc.pb.h"
+#include "grpcpp/channel.h"
 #include "server/server.h"
 #include "tests/support/support.h"
 
