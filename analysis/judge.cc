@@ -6,6 +6,7 @@
 #include "analysis/scale.h"
 #include "analysis/tails.h"
 #include "analysis/windows.h"
+#include "common/series.h"
 
 namespace allocwatch {
 namespace {
@@ -32,7 +33,10 @@ std::vector<CellVerdict> Judge::operator()(const CurveLayout& layout, const Curv
     }
   }
   const std::vector<Contrast> contrasts = Contrasts(a, b);
-  for (const Contrast& contrast : contrasts) JudgeUnchanged(contrast, cells[contrast.index]);
+  const double noise_ns = ProbeOfSeries(layout.series) == "host" ? kSystemCallNoiseNs : 0;
+  for (const Contrast& contrast : contrasts) {
+    JudgeUnchanged(contrast, noise_ns, cells[contrast.index]);
+  }
   JudgeWindows(layout.series, contrasts, threshold_, simultaneous_, cells);
   JudgeTails(a, b, threshold_, cells);
   return cells;
@@ -64,7 +68,7 @@ void Judge::JudgeSingle(const CellEstimate& a, const CellEstimate& b, CellVerdic
   }
 }
 
-void Judge::JudgeUnchanged(const Contrast& contrast, CellVerdict& cell) {
+void Judge::JudgeUnchanged(const Contrast& contrast, double noise_ns, CellVerdict& cell) {
   // `same` has to hold for every cell at once to hold for the comparison, so it needs no correction
   // for their number.
   const double margin = pointwise_.At(contrast.degrees) * contrast.error;
@@ -74,9 +78,15 @@ void Judge::JudgeUnchanged(const Contrast& contrast, CellVerdict& cell) {
   cell.has_interval = true;
   cell.low = contrast.change - margin;
   cell.high = contrast.change + margin;
-  const bool clear_of_noise = size - strict_margin > threshold_;
-  if (!clear_of_noise && size + margin < resolution_) {
+  const auto damped = [&](double change) {
+    if (noise_ns == 0) return change;
+    const double lesser_ns = std::exp(cell.a_level + std::min(0.0, contrast.change));
+    return std::log((lesser_ns * std::exp(change) + noise_ns) / (lesser_ns + noise_ns));
+  };
+  const bool clear_of_noise = damped(size - strict_margin) > threshold_;
+  if (const double reach = damped(size + margin); !clear_of_noise && reach < resolution_) {
     cell.verdict = v1::VERDICT_SAME;
+    if (reach > 0) cell.unseen_share = reach / (size + margin);
     return;
   }
   cell.verdict = v1::VERDICT_INCONCLUSIVE;

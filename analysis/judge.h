@@ -29,6 +29,8 @@ struct CellVerdict {
   double change = 0;
   double low = 0;
   double high = 0;
+  // The share of the interval that counts towards how large a change could have gone unseen.
+  double unseen_share = 1;
   int processes_needed = 0;
 
   bool Changed() const { return verdict >= v1::VERDICT_FASTER; }
@@ -46,8 +48,8 @@ class Judge {
 
  private:
   void JudgeSingle(const CellEstimate& a, const CellEstimate& b, CellVerdict& cell);
-  // The verdict that stands unless a change is found.
-  void JudgeUnchanged(const Contrast& contrast, CellVerdict& cell);
+  // The verdict that stands unless a change is found. `noise_ns` is added to both sides for it.
+  void JudgeUnchanged(const Contrast& contrast, double noise_ns, CellVerdict& cell);
 
   double threshold_;
   double resolution_;

@@ -19,7 +19,9 @@ double CellRatio(const CellEstimate& a, const CellEstimate& b, const CellVerdict
   return cell.tail ? b.mean_ns / a.mean_ns : RatioAt(cell, cell.change);
 }
 
-double UnseenRatio(const CellVerdict& cell) { return std::exp(std::max(cell.high, -cell.low)); }
+double UnseenRatio(const CellVerdict& cell) {
+  return std::exp(cell.unseen_share * std::max(cell.high, -cell.low));
+}
 
 void FillCell(const CurveLayout& layout, size_t index, const CellEstimate& a, const CellEstimate& b,
               const CellVerdict& cell, v1::CellComparison& out) {

@@ -33,9 +33,11 @@ std::vector<Experiment> Experiments(const Readings& readings, Remove remove) {
     remove(control);
     if (control == *series || control != Series{.probe = series->probe, .api = series->api})
       continue;
-    if (const std::optional<Gap> gap = readings.Between(name, SeriesName(control))) {
-      experiments.push_back({*series, name, SeriesName(control), *gap});
-    }
+    // Threads carve smaller blocks from each other's pages, which hides what their company costs.
+    std::optional<Gap> gap;
+    if (series->threads > 1) gap = readings.Between(name, SeriesName(control), {.from = 2 * kMiB});
+    if (!gap) gap = readings.Between(name, SeriesName(control));
+    if (gap) experiments.push_back({*series, name, SeriesName(control), *gap});
   }
   return experiments;
 }

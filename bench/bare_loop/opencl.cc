@@ -1,4 +1,5 @@
-// Unlike the probe, this goes through the system's loader. It takes the first platform.
+// Unlike the probe, this goes through the system's loader, to which it offers NVIDIA's driver
+// alone.
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -9,6 +10,9 @@ namespace bare {
 
 void TimeOpenCl(const std::string& series, const std::vector<Size>& sizes) {
   if (series != "opencl" && series != "startup,api=opencl") return;
+  for (const char* variable : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"}) {
+    Must(setenv(variable, "libnvidia-opencl.so.1", 1));
+  }
   void* loader = Open("libOpenCL.so.1");
   BARE_LOAD(loader, clGetPlatformIDs);
   BARE_LOAD(loader, clGetDeviceIDs);
@@ -26,7 +30,7 @@ void TimeOpenCl(const std::string& series, const std::vector<Size>& sizes) {
   size_t bytes = 1024;
   const auto init = [&] {
     Must(clGetPlatformIDs(1, &platform, nullptr));
-    Must(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr));
+    Must(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &device, nullptr));
   };
   const auto make_context = [&] {
     context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, &error);

@@ -1,5 +1,7 @@
 #include "probe/child/timed_loop.h"
 
+#include <link.h>
+
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -17,6 +19,23 @@ uint64_t NowNs() {
   timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
+}
+
+// A stage of start-up is timed once, and a page fault in this executable, which holds the CUDA
+// runtime, would double the shortest.
+void MapOwnCode() {
+  const auto map_first = [](dl_phdr_info* object, size_t, void*) {
+    for (const ElfW(Phdr) & segment : absl::MakeSpan(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+      const auto* code =
+          reinterpret_cast<const volatile char*>(object->dlpi_addr + segment.p_vaddr);
+      for (size_t at = 0; at < segment.p_filesz; at += 4096) {
+        [[maybe_unused]] const char byte = code[at];
+      }
+    }
+    return 1;
+  };
+  dl_iterate_phdr(map_first, nullptr);
 }
 
 template <typename Call>
@@ -65,6 +84,7 @@ absl::StatusOr<v1::SizeResult> TimeStartup(const Series& series, Session& sessio
   std::array<uint64_t, 5> stages_ns = {};
   // The runtime does the first three stages by itself, within its first allocation.
   const bool implicit = series.api == Series::Api::kRuntime;
+  if (implicit) MapOwnCode();
   rendezvous.Wait();
   if (!implicit) {
     RETURN_IF_ERROR(Timed(stages_ns[0], [&] { return session.Load(); }));

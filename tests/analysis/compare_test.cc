@@ -34,6 +34,19 @@ TEST(Compare, NamesTheSizesThatChangedWithAnIntervalBeyondTheThreshold) {
   EXPECT_EQ(Compare(a, b, {.threshold = 1.4}).verdict(), v1::VERDICT_SAME);
 }
 
+TEST(Compare, MicrosecondsOfSystemCallNoiseLeaveTheHostControlSame) {
+  const auto compare = [](const char* series, double ns, double factor) {
+    return Compare(MakeRun({.series = series, .ns = ns, .noise = 0.25}),
+                   MakeRun({.series = series, .ns = ns, .factor = factor, .noise = 0.25}));
+  };
+  const v1::Comparison noise = compare("host", 2'000, 1.4);
+  EXPECT_EQ(noise.verdict(), v1::VERDICT_SAME);
+  EXPECT_LT(noise.unseen_ratio(), 1.5);
+  EXPECT_EQ(compare("pool", 2'000, 1.4).verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_EQ(compare("host", 200'000, 1.4).verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_EQ(compare("host", 2'000, 4).verdict(), v1::VERDICT_SLOWER);
+}
+
 TEST(Compare, AHugeChangeDoesNotSpillIntoItsNeighbours) {
   const v1::Comparison result =
       Compare(MakeRun(), MakeRun({.factor = 100, .from_bytes = 512 * kMib}));

@@ -84,6 +84,16 @@ TEST_F(FindingsTest, FailuresComeFirstAndThenTheLargestCost) {
                                    "slower_than_before", "fragmentation"));
 }
 
+TEST_F(FindingsTest, SmallBlocksFromSharedPagesDoNotHideContentionOfThreads) {
+  for (const auto& [series, small_ms, large_ms] :
+       {std::tuple("device", 0.07, 0.08), std::tuple("device,threads=4", 0.01, 2.0)}) {
+    v1::Curve& curve = Add(series, "cycle", 0, small_ms);
+    *curve.add_cells() = Add("unused", "cycle", 1, small_ms).cells(0);
+    *curve.add_cells() = Add("unused", "cycle", 16, large_ms).cells(0);
+  }
+  EXPECT_THAT(Found(), ElementsAre("contention"));
+}
+
 TEST_F(FindingsTest, StallsShowThoughTheMedianIsLow) {
   v1::Stall& stall = *Add("device", "cycle", 16384, 0.7).add_stalls();
   stall.set_usual_ns(0.7e6);
