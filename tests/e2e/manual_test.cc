@@ -32,10 +32,10 @@ TEST(Manual, TheManPageKeepsDashesAndQuotesFitToPaste) {
 // What bash offers for the last of `words`.
 std::vector<std::string> BashOffers(const Arguments& words) {
   Arguments command = {"bash", "-c",
-                       R"(eval "$("$0" manual bash)"
+                       R"sh(eval "$("$0" manual bash)"
                           COMP_WORDS=(allocwatch "$@") COMP_CWORD=$#
                           _allocwatch
-                          echo "${COMPREPLY[*]}")",
+                          echo "${COMPREPLY[*]}")sh",
                        BuildPath("allocwatch")};
   command.insert(command.end(), words.begin(), words.end());
   return absl::StrSplit(Process(command).Wait().out, absl::ByAnyChar(" \n"), absl::SkipEmpty());
