@@ -25,7 +25,7 @@ constexpr std::pair<absl::StatusCode, v1::Failure::Kind> kFailureKinds[] = {
 bool SendMessage(int socket, const google::protobuf::MessageLite& message) {
   const auto length = static_cast<uint32_t>(message.ByteSizeLong());
   std::string frame(reinterpret_cast<const char*>(&length), sizeof length);
-  message.AppendToString(&frame);
+  if (!message.AppendToString(&frame)) return false;
   for (size_t sent = 0; sent < frame.size();) {
     const ssize_t count = send(socket, frame.data() + sent, frame.size() - sent, MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) return false;

@@ -21,6 +21,7 @@
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/security/tls_certificate_provider.h"
 #include "grpcpp/security/tls_credentials_options.h"
+#include "grpcpp/version_info.h"
 
 namespace allocwatch {
 namespace {
@@ -267,10 +268,15 @@ absl::StatusOr<ServerIdentity> ReplaceCertificate(const CertificateOptions& opti
 
 std::shared_ptr<grpc::ServerCredentials> ServingCredentials(const std::filesystem::path& dir) {
   const std::string file = dir / kServingFileName;
-  grpc::experimental::TlsServerCredentialsOptions options(
-      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
-          file, file, /*refresh_interval_sec=*/2));
+  const auto watcher = std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+      file, file, /*refresh_interval_sec=*/2);
+#if GRPC_CPP_VERSION_MINOR >= 83
+  // It fails only on a null provider.
+  const auto options = grpc::experimental::TlsServerCredentialsOptions::Create(watcher).value();
+#else
+  grpc::experimental::TlsServerCredentialsOptions options(watcher);
   options.watch_identity_key_cert_pairs();
+#endif
   return grpc::experimental::TlsServerCredentials(options);
 }
 

@@ -124,7 +124,7 @@ class AdminService final : public v1::AdminService::CallbackService {
       std::string details;
       google::protobuf::TextFormat::Printer printer;
       printer.SetSingleLineMode(true);
-      printer.PrintToString(*request, &details);
+      if (!printer.PrintToString(*request, &details)) details = "(unprintable)";
       LogInfo(caller.name, " ", deed, ": ", details);
       return absl::OkStatus();
     });

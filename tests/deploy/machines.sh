@@ -3,7 +3,7 @@
 # shellcheck shell=bash disable=SC2154
 
 declare -A nspawn_pid init_pid
-cgroups=$scratch/cgroups/allocwatch-${scratch##*/}
+cgroups=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)/allocwatch-${scratch##*/}
 
 make_image() {
   local home=/home/tester
@@ -15,6 +15,7 @@ make_image() {
     runuser -u tester -- ssh-keygen -q -t ed25519 -N '' -f $home/.ssh/id_ed25519
     cp $home/.ssh/id_ed25519.pub $home/.ssh/authorized_keys
     echo \"* \$(cat /etc/ssh/ssh_host_ed25519_key.pub)\" >/etc/ssh/ssh_known_hosts
+    rm -rf /etc/systemd/system/timers.target.wants
     : >/etc/machine-id"
   umount "$scratch/image"
 }
@@ -28,8 +29,8 @@ make_machines() {
 
   # Keeps the names of the namespaces, and the containers' records, out of this machine's /run.
   mount -t tmpfs tmpfs /run
-  mkdir "$scratch/cgroups"
-  unshare --cgroup mount -t cgroup2 none "$scratch/cgroups"
+  # Where this machine has both versions of cgroups, the containers get only the second.
+  [[ ! -d /sys/fs/cgroup/unified ]] || mount --bind /sys/fs/cgroup/unified /sys/fs/cgroup
   mkdir "$cgroups"
   trap remove_machines EXIT
 
@@ -56,14 +57,13 @@ boot() {
   mkdir -p "$cgroups/$1"
   (
     echo 0 >"$cgroups/$1/cgroup.procs"
-    # shellcheck disable=SC2016
-    exec unshare --cgroup --mount sh -ec 'mount -t cgroup2 none /sys/fs/cgroup; exec "$@"' sh \
-      systemd-nspawn --quiet --boot --directory "$scratch/$1" --machine "$1" --register=no \
+    exec systemd-nspawn --quiet --boot --directory "$scratch/$1" --machine "$1" --register=no \
       --keep-unit --network-namespace-path "/run/netns/$1" --resolv-conf=off --link-journal=no \
-      --console=passive
+      --console=passive &>"$scratch/$1.console"
   ) &
   nspawn_pid[$1]=$!
-  await find_init "$1"
+  (await find_init "$1") || fail "$1 did not boot: $(<"$scratch/$1.console")"
+  find_init "$1"
   await on "$1" 'sudo systemctl is-active ssh'
 }
 
