@@ -21,13 +21,17 @@ from collections import defaultdict
 from statistics import median
 
 # A bare pool, copy or startup would bring its variants along, so each spells out a default.
-ALONE = {"pool": "pool,threshold=0", "copy": "copy,memory=pageable", "startup": "startup,api=driver"}
+ALONE = {"pool": "pool,threshold=0", "copy": "copy,memory=pageable",
+         "startup": "startup,api=driver"}
 SERIES = """device pinned registered managed pool pool,threshold=unlimited vmm opencl host copy
     copy,memory=pinned device,api=runtime pinned,api=runtime startup startup,api=runtime
     startup,api=opencl""".split()
 
+Cell = tuple[str, int]
+Samples = dict[Cell, list[int]]
 
-def run(*command):
+
+def run(*command: str) -> tuple[str, float]:
     """Returns what the command printed, and its wall time in seconds."""
     start = time.monotonic()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -36,7 +40,8 @@ def run(*command):
     return done.stdout, time.monotonic() - start
 
 
-def run_allocwatch(options, series, processes):
+def run_allocwatch(options: argparse.Namespace, series: str,
+                   processes: int) -> tuple[Samples, dict[Cell, int], float]:
     """Returns the first process's samples and warm-up counts by (phase, bytes), and the time."""
     with tempfile.TemporaryDirectory() as folder:
         store = ["--db", folder + "/runs.db"]
@@ -44,7 +49,8 @@ def run_allocwatch(options, series, processes):
                          "--probe", ALONE.get(series, series), "--processes", str(processes))
         text, _ = run(options.allocwatch, "export", *store, "--format", "csv")
     rows = list(csv.DictReader(io.StringIO(text)))
-    samples, warmup = defaultdict(list), defaultdict(int)
+    samples: Samples = defaultdict(list)
+    warmup: dict[Cell, int] = defaultdict(int)
     for row in rows:
         if row["process"] == rows[0]["process"]:
             cell = row["phase"], int(row["bytes"])
@@ -53,11 +59,11 @@ def run_allocwatch(options, series, processes):
     return samples, warmup, seconds
 
 
-def run_loop(options, series, like):
+def run_loop(options: argparse.Namespace, series: str, like: Samples) -> tuple[Samples, float]:
     """Runs one process of the loop with the iterations found in the samples `like`."""
     sizes = {size: len(values) for (_, size), values in like.items()}
     text, seconds = run(options.loop, series, *(f"{size}:{n}" for size, n in sizes.items()))
-    samples = defaultdict(list)
+    samples: Samples = defaultdict(list)
     for phase, size, ns in csv.reader(io.StringIO(text)):
         samples[phase, int(size)].append(int(ns))
     if not samples:
@@ -65,8 +71,9 @@ def run_loop(options, series, like):
     return samples, seconds
 
 
-def compare_figures(options, series):
-    ours, theirs = defaultdict(list), defaultdict(list)
+def compare_figures(options: argparse.Namespace, series: str) -> bool:
+    ours: dict[Cell, list[float]] = defaultdict(list)
+    theirs: dict[Cell, list[float]] = defaultdict(list)
     for _ in range(options.rounds):
         samples, warmup, _ = run_allocwatch(options, series, 1)
         for cell, values in run_loop(options, series, samples)[0].items():
@@ -88,7 +95,7 @@ def compare_figures(options, series):
     return not apart
 
 
-def compare_wall_time(options):
+def compare_wall_time(options: argparse.Namespace) -> bool:
     ours, theirs = [], []
     for _ in range(options.wall_rounds):
         samples, _, seconds = run_allocwatch(options, "device", 8)
@@ -100,7 +107,7 @@ def compare_wall_time(options):
     return ratio <= 1.25
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--allocwatch", default="build/allocwatch")

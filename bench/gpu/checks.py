@@ -139,7 +139,8 @@ class Checks:
             bundle = self.folder / f"bundle-{probe}"
             self.show("bundle", alone, beside, "--probe", probe, "-o", bundle)
             source = (bundle / "repeat.cc").read_text()
-            [(phase, figure, unit)] = re.findall(r"For (\w+), allocwatch measured (\S+) (\w+)", source)
+            [(phase, figure, unit)] = re.findall(
+                r"For (\w+), allocwatch measured (\S+) (\w+)", source)
             [build] = re.findall(r"Build and run: (.*) &&", source)
             subprocess.run(build.split(), cwd=bundle, check=True)
             output = subprocess.check_output(bundle / "repeat", text=True)
