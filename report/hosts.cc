@@ -16,8 +16,9 @@
 namespace allocwatch {
 namespace {
 
-TableCell HostStateCell(const v1::Host& host) {
+TableCell HostStateCell(const v1::Host& host, bool served) {
   if (host.retired()) return {"retired", Tone::kMuted};
+  if (!served) return {host.joined() ? "local" : "imported", Tone::kMuted};
   if (host.online()) return {"online", Tone::kGood};
   return host.joined() ? TableCell("offline", Tone::kCaution) : TableCell("no agent", Tone::kMuted);
 }
@@ -36,7 +37,7 @@ std::string GpuSummary(const v1::Host& host) {
 
 }  // namespace
 
-Document HostListDocument(const std::vector<v1::Host>& hosts, absl::Time now) {
+Document HostListDocument(const std::vector<v1::Host>& hosts, absl::Time now, bool served) {
   Table table{.columns = {{"Host", false, 0, "name"},
                           {"State"},
                           {"GPUs"},
@@ -50,7 +51,7 @@ Document HostListDocument(const std::vector<v1::Host>& hosts, absl::Time now) {
     const absl::Time last_run = FromProto(host.last_run_time());
     std::vector<TableCell> row = {
         host.name(),
-        HostStateCell(host),
+        HostStateCell(host, served),
         GpuSummary(host),
         FactValue(host.facts(), "driver"),
         host.has_last_run_time()
@@ -78,8 +79,8 @@ Document HostListDocument(const std::vector<v1::Host>& hosts, absl::Time now) {
   document.Add(std::move(table));
   const auto online =
       std::count_if(hosts.begin(), hosts.end(), [](const v1::Host& h) { return h.online(); });
-  document.Say(
-      absl::StrCat(Count(static_cast<int64_t>(hosts.size()), "host"), ", ", online, " online."));
+  document.Say(absl::StrCat(Count(static_cast<int64_t>(hosts.size()), "host"),
+                            served ? absl::StrCat(", ", online, " online.") : "."));
   for (const auto& [reason, names] : unmeasured) {
     document.Say(absl::StrCat("Latest job for ", CompressHostList(names), ": ", reason),
                  Tone::kCaution);

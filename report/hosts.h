@@ -11,7 +11,8 @@
 
 namespace allocwatch {
 
-Document HostListDocument(const std::vector<v1::Host>& hosts, absl::Time now);
+// Only a store that is `served` has agents, which are online or not.
+Document HostListDocument(const std::vector<v1::Host>& hosts, absl::Time now, bool served = true);
 Json HostListJson(const std::vector<v1::Host>& hosts);
 
 }  // namespace allocwatch

@@ -10,6 +10,7 @@
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/impl/service_type.h"
+#include "grpcpp/resource_quota.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -36,6 +37,7 @@ namespace allocwatch {
 namespace {
 
 constexpr absl::Duration kChoreInterval = absl::Milliseconds(250);
+constexpr size_t kMaxTransportBytes = size_t{1} << 30;
 
 query::OnlineCheck OnlineIn(Lab& lab) {
   if (lab.local()) return {};
@@ -101,6 +103,10 @@ class RunningServer final : public Server {
     grpc::ServerBuilder builder;
     ConfigureKeepalive(builder);
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    // gRPC checks a message's size only once it has all of it, unpacked.
+    builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMaxTransportBytes));
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 64);
     builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(

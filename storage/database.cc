@@ -7,6 +7,7 @@
 #include "common/file_system.h"
 #include "common/status.h"
 #include "storage/migrations.h"
+#include "storage/read_only.h"
 
 namespace allocwatch::storage {
 namespace {
@@ -26,6 +27,10 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenWriter(const std::filesystem::pa
   if (!std::filesystem::is_directory(path.parent_path(), error)) {
     return absl::NotFoundError("its folder does not exist; make the folder first");
   }
+  const bool read_only = IsReadOnly(path);
+  if (read_only && !std::filesystem::exists(path, error)) {
+    return absl::InternalError("you may not write to its folder; choose another");
+  }
   const bool network = IsOnNetworkFileSystem(path);
   if (network && !options.allow_network_file_system) {
     return absl::FailedPreconditionError(
@@ -35,6 +40,7 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenWriter(const std::filesystem::pa
   // The page size counts only in a new file. With 4 KiB pages, our rows would spill over.
   RETURN_IF_ERROR(db->Script("PRAGMA page_size = 16384; PRAGMA synchronous = FULL"));
   RETURN_IF_ERROR(Migrate(*db, path, Migrations()));
+  if (read_only) return db;
   RETURN_IF_ERROR(db->Script(absl::StrCat("PRAGMA journal_mode = ", network ? "DELETE" : "WAL", R"(;
       PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384;
       PRAGMA journal_size_limit = 67108864)")));

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status.h"
+#include "storage/read_only.h"
 
 namespace allocwatch::storage {
 namespace {
@@ -55,9 +56,12 @@ absl::string_view Row::Bytes(int column) const {
 }
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path, bool create) {
+  const bool read_only = IsReadOnly(path);
+  const std::string name = read_only ? ReadOnlyUri(path) : path;
+  const int flags = read_only ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI
+                              : SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
   sqlite3* handle = nullptr;
-  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
-  const int result = sqlite3_open_v2(path.c_str(), &handle, flags, nullptr);
+  const int result = sqlite3_open_v2(name.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   std::unique_ptr<Connection> connection(new Connection(handle));
   if (result != SQLITE_OK) return connection->Error();
   sqlite3_busy_timeout(handle, kBusyTimeoutMs);
@@ -76,6 +80,10 @@ absl::Status Connection::Error() const {
   if (code == SQLITE_FULL || system == ENOSPC || system == EDQUOT || system == EFBIG) {
     return absl::ResourceExhaustedError(
         "the store's disk is full; free some space there (what is stored is safe)");
+  }
+  if (code == SQLITE_READONLY) {
+    return absl::InternalError(
+        "you may not write to the store or its folder; use a copy of it, or another store");
   }
   if (code == SQLITE_CORRUPT) {
     return absl::DataLossError("the store is damaged; run `allocwatch check`, or restore a backup");

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -19,6 +20,7 @@
 #include "bench/scale/simulated_host.h"
 #include "common/status.h"
 #include "storage/database.h"
+#include "tests/standin/standin.h"
 #include "tests/support/lab.h"
 
 namespace allocwatch::bench {
@@ -27,6 +29,7 @@ namespace {
 constexpr absl::Duration kPatience = absl::Minutes(10);
 // Hosts share this many different runs. Nothing in the store is shared between runs.
 constexpr uint32_t kDistinctRuns = 16;
+constexpr std::array<const char*, 4> kQueries = {"hosts", "runs", "changes", "compare"};
 
 double SecondsSince(absl::Time start) { return absl::ToDoubleSeconds(absl::Now() - start); }
 
@@ -46,15 +49,22 @@ class Scale {
 
   absl::Status Connect() {
     ASSIGN_OR_RETURN(const Token token, ReadTokenFile(lab_.agent_token()));
-    const absl::Time start = absl::Now();
     for (int i = 0; i < host_count_; ++i) {
       ASSIGN_OR_RETURN(
           hosts_.emplace_back(),
-          SimulatedHost::Connect({lab_.address(), token}, absl::StrFormat("sim%05d", i), tally_));
+          SimulatedHost::Join({lab_.address(), token}, absl::StrFormat("sim%05d", i), tally_));
     }
+    const absl::Time start = absl::Now();
+    for (SimulatedHost* host : hosts_) host->Attach();
     RETURN_IF_ERROR(AwaitAll(tally_.welcomed));
-    PrintFigure("Joining, one after another", SecondsSince(start), "s");
+    PrintFigure("All connecting at once, until all are online", SecondsSince(start), "s");
     PrintFigure("Server memory, all connected", MemoryMegabytes(server_, "VmRSS"), "MB", 250);
+    // Two turns of keepalive.
+    constexpr int kQuietSeconds = 20;
+    const double cpu_before = CpuSeconds(server_);
+    absl::SleepFor(absl::Seconds(kQuietSeconds));
+    PrintFigure("  Its share of a core while they are idle",
+                100 * (CpuSeconds(server_) - cpu_before) / kQuietSeconds, "%");
     return absl::OkStatus();
   }
 
@@ -62,7 +72,7 @@ class Scale {
     tally_.offered = 0;
     tally_.finished = 0;
     absl::Time start = absl::Now();
-    const auto asker = lab_.Spawn(lab_.AsAdmin({"run", "--host", "sim*", "--detach"}));
+    const auto asker = lab_.Spawn(lab_.AsAdmin({"run", "--host", "sim*"}));
     RETURN_IF_ERROR(AwaitAll(tally_.offered));
     PrintFigure("From typing `run` until every host has the job", SecondsSince(start), "s", 2);
 
@@ -84,14 +94,19 @@ class Scale {
       }
       if (query || SecondsSince(asked) < 1 || tally_.finished == host_count_) return;
       asked = absl::Now();
-      query = lab_.Spawn(lab_.AsAdmin({latencies.size() % 2 == 0 ? "hosts" : "runs"}));
+      query = lab_.Spawn(lab_.AsAdmin({kQueries[latencies.size() % kQueries.size()]}));
     };
     RETURN_IF_ERROR(AwaitAll(tally_.finished, keep_asking));
     PrintFigure("Until every host's default run is durable", SecondsSince(start), "s", 20);
     PrintFigure("  The server's CPU time for that", CpuSeconds(server_) - cpu_before, "s");
     for (; query; absl::SleepFor(absl::Milliseconds(2))) keep_asking();
+    if (const test::Finished end = asker->Wait(kPatience); end.status != 0) {
+      return absl::InternalError(end.err);
+    }
+    PrintFigure("  Until `run` has printed the result", SecondsSince(start), "s");
+    if (tally_.troubles > 0) return absl::InternalError("a query or an upload failed");
     if (latencies.empty()) return absl::OkStatus();
-    PrintFigure(absl::StrFormat("  Slowest of %d `hosts` and `runs` meanwhile", latencies.size()),
+    PrintFigure(absl::StrFormat("  Slowest of %d queries meanwhile", latencies.size()),
                 *std::max_element(latencies.begin(), latencies.end()), "s");
     return absl::OkStatus();
   }
@@ -173,7 +188,16 @@ absl::Status MeasureLab(int host_count, int rounds) {
 absl::Status MeasureIdleAgent(int seconds) {
   test::Lab lab;
   lab.StartServer();
-  const pid_t agent = lab.StartAgent("real").pid();
+  // Without a GPU there would be no handle to hold.
+  std::optional<test::StandIn> driver;
+  test::Variables variables;
+  if (test::StandIn::Available() && !std::filesystem::exists("/dev/nvidiactl")) {
+    absl::PrintF("The agent uses the stand-in driver.\n");
+    for (const std::string& entry : driver.emplace(test::StandIn::Healthy()).Environment()) {
+      variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+    }
+  }
+  const pid_t agent = lab.StartAgent("real", {}, variables).pid();
   const test::Finished run = lab.Admin({"run", "--all", "--plan", "quick"});
   if (run.status != 0) return absl::InternalError(run.err);
   const double before = CpuSeconds(agent);

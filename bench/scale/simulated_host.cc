@@ -31,8 +31,8 @@ v1::Facts FactsOfHost(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<SimulatedHost*> SimulatedHost::Connect(Endpoint endpoint, const std::string& name,
-                                                      Tally& tally) {
+absl::StatusOr<SimulatedHost*> SimulatedHost::Join(Endpoint endpoint, const std::string& name,
+                                                   Tally& tally) {
   v1::JoinRequest join;
   join.set_name(name);
   join.set_secret(NewSecret());
@@ -53,13 +53,16 @@ absl::StatusOr<SimulatedHost*> SimulatedHost::Connect(Endpoint endpoint, const s
   hello.set_instance_id(NewSecret());
   hello.add_gpus()->set_uuid(FactValue(host->facts_, "gpu_uuid"));
   *hello.mutable_facts() = host->facts_;
-  host->stub_.async()->Attach(&host->context_, host);
-  // Writes also start from outside the reactions.
-  host->AddHold();
-  host->StartWrite(&host->request_);
-  host->StartRead(&host->response_);
-  host->StartCall();
   return host;
+}
+
+void SimulatedHost::Attach() {
+  stub_.async()->Attach(&context_, this);
+  // Writes also start from outside the reactions.
+  AddHold();
+  StartWrite(&request_);
+  StartRead(&response_);
+  StartCall();
 }
 
 void SimulatedHost::Upload(const std::vector<v1::Replicate>& replicates) {

@@ -25,9 +25,13 @@ struct Tally {
 
 class SimulatedHost : public grpc::ClientBidiReactor<v1::AttachRequest, v1::AttachResponse> {
  public:
-  // Joins with the endpoint's token, and starts to attach. A host lives as long as the process.
-  static absl::StatusOr<SimulatedHost*> Connect(Endpoint endpoint, const std::string& name,
-                                                Tally& tally);
+  // Joins with the endpoint's token, and fetches the server's CA. A host lives as long as the
+  // process.
+  static absl::StatusOr<SimulatedHost*> Join(Endpoint endpoint, const std::string& name,
+                                             Tally& tally);
+
+  // Connects, without waiting.
+  void Attach();
 
   // Sends a whole run for the job last offered, as an agent with a full spool does. `replicates`
   // must stay until it has finished.

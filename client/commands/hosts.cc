@@ -32,8 +32,9 @@ absl::StatusOr<Exit> RunHosts(const HostsOptions& options) {
   request.mutable_hosts()->mutable_labels()->Add(options.labels.begin(), options.labels.end());
   request.set_include_retired(options.retired);
   ASSIGN_OR_RETURN(const std::vector<v1::Host> hosts, ListAllHosts(connection, request));
+  const bool served = connection.local_server() == nullptr;
   RETURN_IF_ERROR(PrintAnswer(options.output, connection.description(),
-                              HostListDocument(hosts, absl::Now()), HostListJson(hosts)));
+                              HostListDocument(hosts, absl::Now(), served), HostListJson(hosts)));
   return Exit::kDone;
 }
 

@@ -116,10 +116,17 @@ absl::Status CheckNotClone(storage::Connection& db, const storage::HostRecord& h
   ASSIGN_OR_RETURN(const v1::Hello last, storage::LoadHello(db, host.key));
   // Cards get replaced and machines get renamed. Either alone is the same host, and a new card
   // shows as a change in its history.
-  if (hello.name() == host.name || hello.name() == last.name()) return absl::OkStatus();
   const std::set<std::string> uuids = UuidsOf(last);
   const auto known = [&uuids](const v1::Gpu& gpu) { return uuids.contains(gpu.uuid()); };
   if (std::any_of(hello.gpus().begin(), hello.gpus().end(), known)) return absl::OkStatus();
+  if (hello.name() == host.name || hello.name() == last.name()) {
+    // `agent --once` sees whichever cards its scheduler gave it.
+    if (!uuids.empty() && !hello.gpus().empty() && !hello.has_once()) {
+      LogWarning("host ", host.name, " is back with none of its earlier GPUs; if it is a clone, ",
+                 "empty its data folder and give it a --name of its own");
+    }
+    return absl::OkStatus();
+  }
   return refuse(absl::StrCat("it is named ", hello.name(),
                              " (after a rename, run `allocwatch host rename` first)"));
 }

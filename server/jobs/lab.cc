@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/host_list.h"
@@ -53,11 +54,18 @@ absl::StatusOr<v1::ListHostsResponse> Lab::ListHosts(const v1::ListHostsRequest&
       ASSIGN_OR_RETURN(host, storage::DescribeHost(db, record));
       host.set_online(!agents_.OfflineSince(record.key));
       bytes += host.ByteSizeLong();
-      if (host.unmeasured_reason() != StateName(v1::STATE_QUEUED)) continue;
+      // Only the process that runs a local job knows how it is going.
+      if (local() || host.unmeasured_reason().empty()) continue;
       ASSIGN_OR_RETURN(const auto tasks, storage::OpenTasks(db, record.key));
+      if (tasks.empty()) continue;
       const std::string activity =
           host.online() ? agents_.Progress(record.key, tasks.front().job).activity() : "offline";
-      if (!activity.empty()) absl::StrAppend(host.mutable_unmeasured_reason(), ": ", activity);
+      const bool held_up = !host.online() || absl::StartsWith(activity, "waiting");
+      const std::string& state = host.unmeasured_reason();
+      if ((state == StateName(v1::STATE_QUEUED) && !activity.empty()) ||
+          (state == StateName(v1::STATE_RUNNING) && held_up)) {
+        absl::StrAppend(host.mutable_unmeasured_reason(), ": ", activity);
+      }
     }
     return page;
   });

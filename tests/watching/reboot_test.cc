@@ -1,6 +1,7 @@
 // The worst published case: every host comes back slow from a reboot, with the same software.
 
 #include <csignal>
+#include <filesystem>
 #include <list>
 
 #include "absl/strings/str_cat.h"
@@ -14,18 +15,23 @@ namespace {
 
 using testing::HasSubstr;
 
+Variables VariablesOf(const StandIn& driver) {
+  Variables variables;
+  for (const std::string& entry : driver.Environment()) {
+    variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  }
+  return variables;
+}
+
 class RebootingHost {
  public:
   RebootingHost(Lab& lab, std::string name) : lab_(lab), name_(std::move(name)) {}
 
-  void Boot(const std::string& boot_id) {
+  void Boot(const std::string& boot_id, Arguments flags = {}) {
     root_.Write("proc/sys/kernel/random/boot_id", boot_id);
     root_.Write("proc/sys/kernel/osrelease", "6.1.0-18-amd64");
-    Variables variables;
-    for (const std::string& entry : driver_.Environment()) {
-      variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
-    }
-    lab_.StartAgent(name_, {"--facts-root", root_.path(), "--lock-dir", root_ / "lock"}, variables);
+    flags.insert(flags.end(), {"--facts-root", root_.path(), "--lock-dir", root_ / "lock"});
+    lab_.StartAgent(name_, flags, VariablesOf(driver_));
   }
 
   void ShutDown() { lab_.agent(name_).Stop(SIGTERM); }
@@ -73,6 +79,48 @@ TEST(Reboot, FiveHostsComeBackSlowAndOneAlertNamesSizesHostsAndTheReboot) {
   EXPECT_EQ(lab.Admin({"alerts", "--format", "json"}).json()["alerts"].size(), 1);
   EXPECT_THAT(lab.Admin({"alerts"}).out, HasSubstr("gpu[01-05]"));
   EXPECT_EQ(receiver.requests().size(), 1);
+}
+
+TEST(Reboot, ADisklessHostRejoinsAndIsMeasuredButOtherCardsCannotTakeItsName) {
+  SKIP_WITHOUT_STANDIN();
+  Lab lab;
+  const std::string plan = lab.dir().Write("plan", "device --size 4k --processes 2");
+  lab.StartServer({"--boot-plan", plan});
+  const std::string token = lab.dir() / "diskless.token";
+  ASSERT_THAT(lab.Admin({"token", "create", "--role", "agent", "--allow-rejoin", "-o", token}),
+              Exits(0));
+  RebootingHost host(lab, "gpu01");
+  host.Boot("first", {"--token-file", token});
+  ASSERT_THAT(lab.Admin({"run", "--all", "--plan", plan}), Exits(0));
+  lab.agent("gpu01").Stop(SIGKILL);
+  std::filesystem::remove_all(lab.agent_dir("gpu01"));
+
+  const StandIn other(StandIn::Healthy());
+  EXPECT_THAT(lab.Run(lab.As(token, {"agent", "--name", "gpu01", "--data", lab.agent_dir("other")}),
+                      VariablesOf(other)),
+              Exits(2));
+
+  host.Boot("second", {"--token-file", token});
+  nlohmann::json runs;
+  ASSERT_TRUE(Eventually([&] {
+    runs = lab.Admin({"runs", "--host", "gpu01", "--format", "json"}).json()["runs"];
+    return runs.size() == 2 && runs[0]["state"] == "done" && runs[1]["state"] == "done";
+  })) << runs;
+  EXPECT_THAT(lab.Admin({"jobs"}).out, HasSubstr("new boot_id on gpu01"));
+  EXPECT_EQ(lab.Admin({"hosts", "--format", "json"}).json()["hosts"].size(), 1);
+}
+
+TEST(Reboot, AHostWithNoneOfItsEarlierCardsIsLetInWithAWarning) {
+  SKIP_WITHOUT_STANDIN();
+  Lab lab;
+  lab.StartServer({"--boot-plan", "off"});
+  RebootingHost host(lab, "gpu01");
+  host.Boot("first");
+  host.Boot("second");
+  EXPECT_THAT(lab.server().err(), testing::Not(HasSubstr("clone")));
+  RebootingHost clone(lab, "gpu01");
+  clone.Boot("third");
+  EXPECT_THAT(lab.server().err(), HasSubstr("none of its earlier GPUs"));
 }
 
 }  // namespace
