@@ -24,7 +24,7 @@ struct CardRuns {
   std::vector<const RunSummary*> a;
   std::vector<const RunSummary*> b;
   // Other undisturbed runs of the card, if any. Only their run-to-run spread is used, and a few
-  // real changes among them do no harm.
+  // real changes among them do no harm. A null stands between two that are known to differ.
   std::vector<const RunSummary*> history;
 };
 

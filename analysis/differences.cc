@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/facts.h"
+#include "common/gpu_name.h"
 
 namespace allocwatch {
 namespace {
@@ -23,6 +24,9 @@ struct FactTally {
   size_t known = 0;
   size_t changed = 0;
 };
+
+// Newer drivers respell the names of some models.
+bool IsModelName(const std::string& fact) { return fact == "gpu" || fact == "opencl_device"; }
 
 size_t TotalCount(const ValueCounts& counts) {
   size_t total = 0;
@@ -77,7 +81,10 @@ v1::Attribution DifferencesWithinHosts(absl::Span<const FactPair> cards) {
       if (fact.second.empty() || after.empty()) continue;
       FactTally& tally = tallies[fact.first];
       ++tally.known;
-      if (fact.second == after) continue;
+      if (fact.second == after ||
+          (IsModelName(fact.first) && GpuModelKey(fact.second) == GpuModelKey(after))) {
+        continue;
+      }
       ++tally.changed;
       ++tally.a[fact.second];
       ++tally.b[after];
@@ -91,11 +98,16 @@ v1::Attribution DifferencesWithinHosts(absl::Span<const FactPair> cards) {
 v1::Attribution DifferencesBetweenHosts(absl::Span<const v1::Facts* const> a,
                                         absl::Span<const v1::Facts* const> b) {
   std::map<std::string, FactTally> tallies;
-  const auto count = [&tallies](absl::Span<const v1::Facts* const> side,
-                                ValueCounts FactTally::*counts) {
+  std::map<std::string, std::string> spellings;
+  const auto count = [&](absl::Span<const v1::Facts* const> side, ValueCounts FactTally::*counts) {
     for (const v1::Facts* facts : side) {
       for (const auto& fact : facts->configuration()) {
-        if (!fact.second.empty()) ++(tallies[fact.first].*counts)[fact.second];
+        if (fact.second.empty()) continue;
+        const std::string& value =
+            IsModelName(fact.first)
+                ? spellings.try_emplace(GpuModelKey(fact.second), fact.second).first->second
+                : fact.second;
+        ++(tallies[fact.first].*counts)[value];
       }
     }
   };

@@ -31,6 +31,10 @@ std::vector<CurveEstimate> EstimateRuns(absl::Span<const RunSummary* const> runs
                                         const CurveLayout& layout, uint32_t method) {
   std::vector<CurveEstimate> estimates;
   for (const RunSummary* run : runs) {
+    if (run == nullptr) {
+      estimates.emplace_back(layout.sizes.size());
+      continue;
+    }
     const CurveSummary* curve = FindCurve(*run, layout);
     if (curve != nullptr && curve->method == method) estimates.push_back(Estimate(*curve, layout));
   }

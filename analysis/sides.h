@@ -17,7 +17,8 @@ struct Sides {
   CurveEstimate b;
 };
 
-// The estimates of those of `runs` that have the curve by `method`.
+// The estimates of those of `runs` that have the curve by `method`. A null gives one with no
+// size measured, which breaks a sequence.
 std::vector<CurveEstimate> EstimateRuns(absl::Span<const RunSummary* const> runs,
                                         const CurveLayout& layout, uint32_t method);
 

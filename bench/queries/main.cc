@@ -34,6 +34,7 @@ struct Question {
   const char* command;
   // 0 where there is none.
   double target_seconds;
+  int repeats = kRepeats;
 };
 
 constexpr Question kQuestions[] = {
@@ -50,6 +51,7 @@ constexpr Question kQuestions[] = {
     {"history --by gpu,kernel --since 200d", 0},
     {"runs", 0},
     {"show sim002", 0},
+    {"export --format json --probe startup", 0, 1},
 };
 
 struct Cost {
@@ -59,7 +61,8 @@ struct Cost {
 };
 
 double CpuSeconds(const rusage& usage) {
-  return absl::ToDoubleSeconds(absl::DurationFromTimeval(usage.ru_utime) + absl::DurationFromTimeval(usage.ru_stime));
+  return absl::ToDoubleSeconds(absl::DurationFromTimeval(usage.ru_utime) +
+                               absl::DurationFromTimeval(usage.ru_stime));
 }
 
 absl::StatusOr<Cost> RunCommand(const std::string& command, const std::string& store) {
@@ -81,19 +84,22 @@ absl::StatusOr<Cost> RunCommand(const std::string& command, const std::string& s
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
   rusage usage{};
-  if (wait4(pid, &status, 0, &usage) != pid || status != 0) return absl::InternalError(command + " failed");
-  return Cost{absl::ToDoubleSeconds(absl::Now() - start), CpuSeconds(usage), static_cast<double>(usage.ru_maxrss) / 1024};
+  if (wait4(pid, &status, 0, &usage) != pid || status != 0)
+    return absl::InternalError(command + " failed");
+  return Cost{absl::ToDoubleSeconds(absl::Now() - start), CpuSeconds(usage),
+              static_cast<double>(usage.ru_maxrss) / 1024};
 }
 
-// The median of several, after one that warms the file's pages.
-absl::StatusOr<Cost> TimeCommand(const std::string& command, const std::string& store) {
-  RETURN_IF_ERROR(RunCommand(command, store).status());
-  std::vector<Cost> costs(kRepeats);
+// The median of the repeats. Where there are several, one before them warms the file's pages.
+absl::StatusOr<Cost> TimeCommand(const Question& question, const std::string& store) {
+  if (question.repeats > 1) RETURN_IF_ERROR(RunCommand(question.command, store).status());
+  std::vector<Cost> costs(question.repeats);
   for (Cost& cost : costs) {
-    ASSIGN_OR_RETURN(cost, RunCommand(command, store));
+    ASSIGN_OR_RETURN(cost, RunCommand(question.command, store));
   }
-  std::sort(costs.begin(), costs.end(), [](const Cost& a, const Cost& b) { return a.seconds < b.seconds; });
-  return costs[kRepeats / 2];
+  std::sort(costs.begin(), costs.end(),
+            [](const Cost& a, const Cost& b) { return a.seconds < b.seconds; });
+  return costs[costs.size() / 2];
 }
 
 // Runs `work` in a child. A command's peak memory starts from its parent's, which must stay small.
@@ -107,7 +113,8 @@ absl::Status InChild(absl::FunctionRef<absl::Status()> work) {
     _exit(status.ok() ? 0 : 1);
   }
   int status = 0;
-  if (pid < 0 || waitpid(pid, &status, 0) != pid || status != 0) return absl::InternalError("cannot prepare a store");
+  if (pid < 0 || waitpid(pid, &status, 0) != pid || status != 0)
+    return absl::InternalError("cannot prepare a store");
   return absl::OkStatus();
 }
 
@@ -117,13 +124,15 @@ double OwnCpuSeconds() {
   return CpuSeconds(usage);
 }
 
-// Makes the store where it is missing, and times one more day's runs arriving, which it then undoes.
+// Makes the store where it is missing, and times one more day's runs arriving, which it then
+// undoes.
 absl::Status Prepare(const std::string& path, const SimulatedLab& lab) {
   const double runs = static_cast<double>(lab.hosts) * lab.days;
   if (!std::filesystem::exists(path)) {
     const double before = OwnCpuSeconds();
     {
-      ASSIGN_OR_RETURN(const std::unique_ptr<storage::Database> store, storage::Database::Open(path + ".new"));
+      ASSIGN_OR_RETURN(const std::unique_ptr<storage::Database> store,
+                       storage::Database::Open(path + ".new"));
       RETURN_IF_ERROR(FillSimulatedStore(*store, lab));
     }
     std::filesystem::rename(path + ".new", path);
@@ -136,29 +145,33 @@ absl::Status Prepare(const std::string& path, const SimulatedLab& lab) {
     return absl::CancelledError();
   });
   if (!absl::IsCancelled(undone)) return undone;
-  absl::PrintF("%d hosts: %.1f kB a run on disk; a new run is stored and indexed in %.2f ms of CPU\n", lab.hosts,
-               static_cast<double>(std::filesystem::file_size(path)) / runs / 1000,
-               (OwnCpuSeconds() - before) * 1000 / lab.hosts);
+  absl::PrintF(
+      "%d hosts: %.1f kB a run on disk; a new run is stored and indexed in %.2f ms of CPU\n",
+      lab.hosts, static_cast<double>(std::filesystem::file_size(path)) / runs / 1000,
+      (OwnCpuSeconds() - before) * 1000 / lab.hosts);
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> MeasureQueries(const std::filesystem::path& folder, const SimulatedLab& whole) {
+absl::StatusOr<bool> MeasureQueries(const std::filesystem::path& folder,
+                                    const SimulatedLab& whole) {
   SimulatedLab tenth = whole;
   tenth.hosts = whole.hosts / 10;
   const auto path = [&](const SimulatedLab& lab) -> std::string {
     return folder / absl::StrCat("simulated-", lab.hosts, "x", lab.days, ".db");
   };
   absl::PrintF("Simulated labs of %d daily runs a host, summaries only\n", whole.days);
-  for (const SimulatedLab& lab : {tenth, whole}) RETURN_IF_ERROR(InChild([&] { return Prepare(path(lab), lab); }));
+  for (const SimulatedLab& lab : {tenth, whole})
+    RETURN_IF_ERROR(InChild([&] { return Prepare(path(lab), lab); }));
 
   absl::PrintF("\n%-38s %14d hosts %14d hosts\n", "", tenth.hosts, whole.hosts);
-  absl::PrintF("%-38s %6s %6s %6s %6s %6s %6s  %s\n", "Command", "s", "CPU s", "MB", "s", "CPU s", "MB", "Target");
+  absl::PrintF("%-38s %6s %6s %6s %6s %6s %6s  %s\n", "Command", "s", "CPU s", "MB", "s", "CPU s",
+               "MB", "Target");
   bool all_met = true;
   for (const Question& question : kQuestions) {
     absl::PrintF("%-38s", question.command);
     Cost cost;
     for (const SimulatedLab& lab : {tenth, whole}) {
-      ASSIGN_OR_RETURN(cost, TimeCommand(question.command, path(lab)));
+      ASSIGN_OR_RETURN(cost, TimeCommand(question, path(lab)));
       absl::PrintF(" %6.3f %6.3f %6.0f", cost.seconds, cost.cpu_seconds, cost.peak_megabytes);
     }
     if (question.target_seconds > 0) {

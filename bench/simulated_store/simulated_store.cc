@@ -20,7 +20,8 @@
 namespace allocwatch::bench {
 namespace {
 
-constexpr std::array kModels = {"NVIDIA H100 80GB HBM3", "NVIDIA A100-SXM4-80GB", "NVIDIA L40S", "NVIDIA A10"};
+constexpr std::array kModels = {"NVIDIA H100 80GB HBM3", "NVIDIA A100-SXM4-80GB", "NVIDIA L40S",
+                                "NVIDIA A10"};
 constexpr std::array kDrivers = {"535.183.01", "550.120", "570.124.06", "580.95.05"};
 constexpr std::array kKernels = {"6.1.0-18-amd64", "6.1.0-28-amd64"};
 constexpr uint64_t kMiB = uint64_t{1} << 20;
@@ -68,7 +69,8 @@ double HealthyNanoseconds(Probe probe, const std::string& phase, uint64_t size) 
 double Slowdown(const HostDay& state, Probe probe, const std::string& phase, uint64_t size) {
   if (probe == Probe::kOpenCl) return state.after_bad_reboot && size >= 4 * kMiB ? 3 : 1;
   if (probe != Probe::kDevice) return 1;
-  const bool bad_pair = state.model == 1 && state.driver == 2 && phase == "alloc" && size >= 64 * kMiB;
+  const bool bad_pair =
+      state.model == 1 && state.driver == 2 && phase == "alloc" && size >= 64 * kMiB;
   return (bad_pair ? 1.6 : 1) * (state.slow_host ? 2 : 1);
 }
 
@@ -93,9 +95,11 @@ CellSummary CellAround(uint64_t size, double nanoseconds) {
 void AddSeries(const HostDay& state, Probe probe, std::mt19937_64& random, RunSummary& summary) {
   const Series series{.probe = probe};
   std::vector<uint64_t> sizes = DefaultSizes(series);
-  CurveSummary blank{.series = SeriesName(series), .method = DescribeProbe(probe).method, .correlation = 0.3F};
+  CurveSummary blank{
+      .series = SeriesName(series), .method = DescribeProbe(probe).method, .correlation = 0.3F};
   if (probe == Probe::kPinned && state.pinning_fails) {
-    blank.failures.push_back({sizes.back(), v1::Failure::KIND_ERROR, "out of memory (simulated)", kDefaultProcesses});
+    blank.failures.push_back(
+        {sizes.back(), v1::Failure::KIND_ERROR, "out of memory (simulated)", kDefaultProcesses});
     sizes.pop_back();
   }
   std::normal_distribution<double> noise;
@@ -105,8 +109,9 @@ void AddSeries(const HostDay& state, Probe probe, std::mt19937_64& random, RunSu
     CurveSummary& curve = summary.curves.emplace_back(blank);
     curve.phase = phase;
     for (size_t i = 0; i < sizes.size(); ++i) {
-      const double time = HealthyNanoseconds(probe, phase, sizes[i]) * Slowdown(state, probe, phase, sizes[i]) *
-                          level * (1 + 0.01 * noise(random));
+      const double time = HealthyNanoseconds(probe, phase, sizes[i]) *
+                          Slowdown(state, probe, phase, sizes[i]) * level *
+                          (1 + 0.01 * noise(random));
       curve.cells.push_back(CellAround(sizes[i], time));
       cycle[i] += time;
     }
@@ -130,13 +135,15 @@ v1::Run SimulatedRun(const SimulatedLab& lab, int host, int day) {
   run.set_state(v1::STATE_DONE);
   run.set_imported(true);
   run.set_source("a simulation");
-  *run.mutable_start_time() = ToProto(lab.end - absl::Hours(24) * (lab.days - 1 - day) + absl::Seconds(host));
+  *run.mutable_start_time() =
+      ToProto(lab.end - absl::Hours(24) * (lab.days - 1 - day) + absl::Seconds(host));
   auto& facts = *run.mutable_facts()->mutable_configuration();
   // As many facts as a real run has, since reading them is part of the cost.
   for (const FactInfo& fact : KnownFacts()) facts[std::string(fact.name)] = "simulated";
   facts.erase("mig_profile");
   facts["gpu"] = kModels[state.model];
-  facts["gpu_uuid"] = absl::StrFormat("GPU-%08x-0000-4000-8000-%012x", host, state.new_card ? 1 : 0);
+  facts["gpu_uuid"] =
+      absl::StrFormat("GPU-%08x-0000-4000-8000-%012x", host, state.new_card ? 1 : 0);
   facts["driver"] = facts["driver_library"] = kDrivers[state.driver];
   facts["kernel"] = kKernels[state.kernel];
   facts["boot_id"] = absl::StrFormat("%08x-%04x-%04x-%04x-%012x", host, state.driver, state.kernel,
@@ -147,20 +154,23 @@ v1::Run SimulatedRun(const SimulatedLab& lab, int host, int day) {
 RunSummary SimulatedSummary(const SimulatedLab& lab, int host, int day) {
   std::mt19937_64 random(static_cast<uint64_t>(host) << 32 | static_cast<uint64_t>(day));
   RunSummary summary;
-  for (const Probe probe : {Probe::kDevice, Probe::kHost, Probe::kOpenCl, Probe::kPinned, Probe::kStartup}) {
+  for (const Probe probe :
+       {Probe::kDevice, Probe::kHost, Probe::kOpenCl, Probe::kPinned, Probe::kStartup}) {
     AddSeries(StateOf(lab, host, day), probe, random, summary);
   }
   return summary;
 }
 
-absl::Status StoreSimulatedDays(storage::Connection& db, const SimulatedLab& lab, int first_day, int end_day) {
+absl::Status StoreSimulatedDays(storage::Connection& db, const SimulatedLab& lab, int first_day,
+                                int end_day) {
   query::BatchIndexer indexer(db);
   // Day by day, so that a host's runs lie as far apart in the file as they would in a real store.
   for (int day = first_day; day < end_day; ++day) {
     for (int host = 0; host < lab.hosts; ++host) {
-      ASSIGN_OR_RETURN(const storage::HostRecord record, storage::FindOrAddHost(db, SimulatedHostName(host)));
-      ASSIGN_OR_RETURN(const storage::Key run,
-                       storage::InsertRun(db, SimulatedRun(lab, host, day), record.key, std::nullopt));
+      ASSIGN_OR_RETURN(const storage::HostRecord record,
+                       storage::FindOrAddHost(db, SimulatedHostName(host)));
+      ASSIGN_OR_RETURN(const storage::Key run, storage::InsertRun(db, SimulatedRun(lab, host, day),
+                                                                  record.key, std::nullopt));
       RETURN_IF_ERROR(indexer.Add(run, SimulatedSummary(lab, host, day)));
     }
   }

@@ -34,7 +34,8 @@ v1::Run SimulatedRun(const SimulatedLab& lab, int host, int day);
 RunSummary SimulatedSummary(const SimulatedLab& lab, int host, int day);
 
 // Stores and indexes the runs of every host from `first_day` up to `end_day`, as summaries only.
-absl::Status StoreSimulatedDays(storage::Connection& db, const SimulatedLab& lab, int first_day, int end_day);
+absl::Status StoreSimulatedDays(storage::Connection& db, const SimulatedLab& lab, int first_day,
+                                int end_day);
 
 // All the days, into an empty store. The default lab takes about 3 GB.
 absl::Status FillSimulatedStore(storage::Database& store, const SimulatedLab& lab);

@@ -47,7 +47,8 @@ std::string TimingClause(const v1::ChangeEvent& event, const std::string& date) 
   std::set<std::string> hit;
   for (const v1::CardChange& card : event.cards()) {
     for (const v1::SizeRange& own : card.ranges()) {
-      if (own.series() == range->series() && own.phase() == range->phase() && own.verdict() == range->verdict()) {
+      if (own.series() == range->series() && own.phase() == range->phase() &&
+          own.verdict() == range->verdict()) {
         hit.insert(card.host());
       }
     }

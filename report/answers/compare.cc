@@ -22,21 +22,6 @@ namespace {
 constexpr size_t kMostRanges = 10;
 constexpr size_t kMostRemarks = 3;
 
-std::string Remedy(const v1::Comparison& comparison, v1::Doubt doubt) {
-  switch (doubt) {
-    case v1::DOUBT_SINGLE_MEASUREMENT:
-      return "measuring both sides with several processes would settle it";
-    case v1::DOUBT_DRIFT:
-      return "an unchanged host can drift this far, so more runs of each side would settle it";
-    case v1::DOUBT_HOSTS_DISAGREE:
-      return "the cards disagree, so compare those that changed on their own";
-    default:
-      if (comparison.processes_needed() == 0) return "more processes or runs would settle it";
-      return absl::StrCat("running each side with --processes ", comparison.processes_needed(),
-                          " would settle it");
-  }
-}
-
 std::string CompareHeadline(const v1::CompareResponse& answer) {
   if (answer.models().empty()) {
     return absl::StrCat("Inconclusive: there is nothing to compare between ", answer.a(), " and ",
@@ -182,6 +167,13 @@ void AppendDifferences(const v1::Attribution& attribution, Document& document) {
                attribution.confounded() ? Tone::kCaution : Tone::kPlain);
 }
 
+// One model's rival causes must not excuse another model's culprit.
+bool ModelsShareCause(const v1::CompareResponse& answer) {
+  return absl::c_all_of(answer.models(), [&](const v1::ModelComparison& model) {
+    return absl::c_equal(model.attribution().groups(), answer.attribution().groups());
+  });
+}
+
 Json ComparedCellJson(const std::string& gpu, const v1::CellComparison& cell) {
   Json json = CellKeysJson(cell.series(), cell.phase(), cell.size_bytes());
   json["gpu"] = TextOrNull(gpu);
@@ -228,6 +220,7 @@ Table ComparedCellData(const v1::CompareResponse& answer) {
 Document CompareDocument(const v1::CompareResponse& answer, Detail detail) {
   Document document{.data = answers::ComparedCellData(answer)};
   document.Say(answers::CompareHeadline(answer), VerdictTone(answer.verdict()));
+  const bool one_cause = answers::ModelsShareCause(answer);
   for (const v1::ModelComparison& model : answer.models()) {
     const v1::Comparison& comparison = model.comparison();
     if (answer.models_size() > 1) {
@@ -239,8 +232,11 @@ Document CompareDocument(const v1::CompareResponse& answer, Detail detail) {
     std::string basis = answers::Basis(
         model, &model == &answer.models(0) && answer.verdict() == v1::VERDICT_INCONCLUSIVE);
     if (!basis.empty()) document.Say(std::move(basis));
+    if (!one_cause) answers::AppendDifferences(model.attribution(), document);
   }
-  if (!answer.models().empty()) answers::AppendDifferences(answer.attribution(), document);
+  if (one_cause && !answer.models().empty()) {
+    answers::AppendDifferences(answer.attribution(), document);
+  }
   answers::AppendCoverage(answer.coverage(), document);
   return document;
 }

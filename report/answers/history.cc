@@ -98,6 +98,22 @@ std::string HistoryHeadline(const v1::GetHistoryResponse& answer,
                       open > 0 ? "; " + Count(open, "is", "are") + " inconclusive" : "", ".");
 }
 
+// What would settle the latest step that is inconclusive. Empty where there is none.
+std::string HistoryRemedy(const v1::GetHistoryResponse& answer) {
+  std::string remedy;
+  for (const v1::HistoryGroup& group : answer.groups()) {
+    for (const v1::HistoryStep& step : group.steps()) {
+      const v1::Comparison& comparison = step.change().comparison();
+      if (comparison.verdict() != v1::VERDICT_INCONCLUSIVE) continue;
+      remedy = absl::StrCat(
+          "The step from ", step.fact(), " ", step.from_value(),
+          step.change().gpu().empty() ? "" : " on ", step.change().gpu(), " is inconclusive: ",
+          Remedy(comparison, WorstRange(comparison.ranges())->extreme().doubt()), ".");
+    }
+  }
+  return remedy;
+}
+
 // The cell that the table follows: the one that changed most, or else a large one's whole cycle.
 v1::CellComparison FollowedCell(const v1::GetHistoryResponse& answer,
                                 const std::vector<PlacedStep>& changed) {
@@ -137,7 +153,8 @@ Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison&
                   ", and each step's verdict over all cells")};
   bool by_gpu = false;
   for (const std::string& fact : answer.by()) {
-    table.columns.push_back({fact == "gpu" ? "GPU" : absl::AsciiStrToUpper(fact.substr(0, 1)) + fact.substr(1)});
+    table.columns.push_back(
+        {fact == "gpu" ? "GPU" : absl::AsciiStrToUpper(fact.substr(0, 1)) + fact.substr(1)});
     by_gpu = by_gpu || fact == "gpu";
   }
   table.columns.insert(table.columns.end(), {{"Runs", true}, {"Hosts", true, 1}});
@@ -151,7 +168,8 @@ Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison&
     for (const v1::HistoryStep& step : group.steps()) {
       const v1::SizeRange*& worst = models[step.change().gpu()];
       const v1::SizeRange* range = WorstRange(step.change().comparison().ranges());
-      if (range != nullptr && (worst == nullptr || range->verdict() > worst->verdict())) worst = range;
+      if (range != nullptr && (worst == nullptr || range->verdict() > worst->verdict()))
+        worst = range;
     }
     if (models.empty()) models[""];
     std::vector<TableCell> lead;
@@ -167,8 +185,9 @@ Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison&
       if (worst == nullptr) continue;
       row.emplace_back(VerdictName(worst->verdict()), VerdictTone(worst->verdict()));
       if (worst->verdict() <= v1::VERDICT_INCONCLUSIVE) continue;
-      row.emplace_back(absl::StrCat(worst->series(), " ", worst->phase(),
-                                    worst->extreme().has_ratio() ? " " + FormatRatio(worst->extreme().ratio()) : ""));
+      row.emplace_back(absl::StrCat(
+          worst->series(), " ", worst->phase(),
+          worst->extreme().has_ratio() ? " " + FormatRatio(worst->extreme().ratio()) : ""));
     }
   }
   return table;
@@ -244,6 +263,9 @@ Document HistoryDocument(const v1::GetHistoryResponse& answer, Detail detail) {
   }
   for (const v1::HistoryPairEffect& pair : answer.pair_effects())
     document.Say(answers::PairEffectSentence(pair));
+  if (std::string remedy = answers::HistoryRemedy(answer); !remedy.empty()) {
+    document.Say(std::move(remedy));
+  }
   answers::AppendCoverage(answer.coverage(), document);
   return document;
 }

@@ -111,7 +111,8 @@ std::string ShapePhrase(const v1::CurveShape& shape) {
 
 std::string PreviousFreeSentence(const v1::CurveShape& shape) {
   return absl::StrCat("In ", shape.series(), " ", shape.phase(),
-                      ", each size's minimum is about the time of the size before it: an allocation pays for the previous free.");
+                      ", each size's minimum is about the time of the size before it: an "
+                      "allocation pays for the previous free.");
 }
 
 std::string CausePhrase(const v1::Attribution& attribution) {
@@ -128,6 +129,23 @@ std::string CausePhrase(const v1::Attribution& attribution) {
     detail = absl::StrCat(first.fact(), detail.empty() ? "" : " ", detail);
   return absl::StrCat("only ", JoinWithAnd(groups), groups.size() > 1 ? " differ" : " differs",
                       detail.empty() ? "" : " (" + detail + ")");
+}
+
+std::string Remedy(const v1::Comparison& comparison, v1::Doubt doubt) {
+  switch (doubt) {
+    case v1::DOUBT_SINGLE_MEASUREMENT:
+      return "measuring both sides with several processes would settle it";
+    case v1::DOUBT_DRIFT:
+      return "an unchanged host can drift this far, so more runs of each side would settle it";
+    case v1::DOUBT_HOSTS_DISAGREE:
+      return "the cards disagree, so compare those that changed on their own";
+    case v1::DOUBT_TWO_PEERS:
+      return "a third host with that GPU model would settle it";
+    default:
+      if (comparison.processes_needed() == 0) return "more processes or runs would settle it";
+      return absl::StrCat("running each side with --processes ", comparison.processes_needed(),
+                          " would settle it");
+  }
 }
 
 void AppendCoverage(const v1::Coverage& coverage, Document& document) {

@@ -53,6 +53,9 @@ std::string PreviousFreeSentence(const v1::CurveShape& shape);
 // nothing differs.
 std::string CausePhrase(const v1::Attribution& attribution);
 
+// What would settle an inconclusive comparison: "more processes or runs would settle it".
+std::string Remedy(const v1::Comparison& comparison, v1::Doubt doubt);
+
 // What the answer covers and lacks, and its warnings.
 void AppendCoverage(const v1::Coverage& coverage, Document& document);
 

@@ -163,7 +163,8 @@ std::vector<std::string> Troubles(const v1::RunResult& result) {
     first = end;
   }
   for (const v1::Curve& curve : result.curves()) {
-    if (curve.shape().pays_for_previous_free()) troubles.push_back(PreviousFreeSentence(curve.shape()));
+    if (curve.shape().pays_for_previous_free())
+      troubles.push_back(PreviousFreeSentence(curve.shape()));
     if (curve.stalls().empty()) continue;
     const v1::Stall& worst = *absl::c_max_element(
         curve.stalls(), [](const auto& a, const auto& b) { return a.stall_ns() < b.stall_ns(); });

@@ -105,6 +105,24 @@ std::string CardFindings(const v1::HostStanding& host, const v1::CardStanding& c
   return text;
 }
 
+// What would settle the first card that is inconclusive. Empty where there is none.
+std::string StandingsRemedy(const v1::CompareHostsResponse& answer) {
+  for (const v1::HostStanding& host : answer.hosts()) {
+    for (const v1::CardStanding& card : host.cards()) {
+      if (card.verdict() != v1::VERDICT_INCONCLUSIVE) continue;
+      const v1::Comparison& open =
+          card.peers().verdict() == v1::VERDICT_INCONCLUSIVE ? card.peers() : card.past();
+      const v1::SizeRange* range = WorstRange(open.ranges());
+      return absl::StrCat(CardName(host.name(), card), " is inconclusive: ",
+                          range == nullptr
+                              ? "it takes a second run, or other hosts with its GPU model"
+                              : Remedy(open, range->extreme().doubt()),
+                          ".");
+    }
+  }
+  return "";
+}
+
 Table StandingData(const v1::CompareHostsResponse& answer) {
   Table data = DataTable({"name", "verdict", "gpu_index", "gpu", "run_id", "time", "card_verdict",
                           "peers_verdict", "past_verdict", "stale"});
@@ -180,6 +198,9 @@ Document StandingsDocument(const v1::CompareHostsResponse& answer, Detail detail
   }
   if (!table.rows.empty()) document.Add(std::move(table));
   for (std::string& finding : findings) document.Say(std::move(finding));
+  if (std::string remedy = answers::StandingsRemedy(answer); !remedy.empty()) {
+    document.Say(std::move(remedy));
+  }
   if (hidden > 0)
     document.Say(
         absl::StrCat(Count(hidden, "GPU is", "GPUs are"), " not listed; --full shows all."),

@@ -21,7 +21,6 @@ class CellFilter {
   static absl::StatusOr<CellFilter> Parse(const v1::Filter& filter);
 
   bool empty() const { return series_.empty() && phases_.empty() && sizes_.empty(); }
-  
 
   bool MatchesSeries(absl::string_view series) const;
   // The empty phase, of a series that only failed, always matches.

@@ -30,19 +30,26 @@ absl::flat_hash_set<Key> RunKeysOf(const Side& side) {
   return keys;
 }
 
-// "driver=550" holds the runs of "driver=550.120" too. They belong to the narrower side alone.
+// "driver=550" holds the runs of "driver=550.120" too, and "*" that of "gpu07". They belong to the
+// narrower side alone. So a host that has not run since DATE is not found the same as itself.
 void SeparateSides(Side& a, Side& b) {
   const absl::flat_hash_set<Key> in_a = RunKeysOf(a);
   const absl::flat_hash_set<Key> in_b = RunKeysOf(b);
   if (in_a == in_b) return;
-  const bool a_is_wider = in_a.size() >= in_b.size();
+  const bool a_is_wider = in_a.size() > in_b.size();
   Side& wider = a_is_wider ? a : b;
-  if (wider.kind != Side::Kind::kFacts) return;
+  const Side& narrower = a_is_wider ? b : a;
   for (CardSide& card : wider.cards) {
     std::erase_if(card.runs,
                   [&](const SlotRun& run) { return (a_is_wider ? in_b : in_a).contains(run.key); });
   }
   std::erase_if(wider.cards, [](const CardSide& card) { return card.runs.empty(); });
+
+  // Where some hosts are set against the rest, the rest does not lack them.
+  if (narrower.expected_hosts.size() >= wider.expected_hosts.size()) return;
+  std::erase_if(wider.expected_hosts, [&](const std::string& host) {
+    return absl::c_linear_search(narrower.expected_hosts, host);
+  });
 }
 
 struct ModelSides {
@@ -167,6 +174,10 @@ void ListIncompleteHosts(const Side& a, const Side& b, v1::CompareResponse& resp
   for (const std::string& host : b.expected_hosts) {
     if (!in_b.contains(host)) lacking.insert(host);
   }
+  // A host whose one run stands on both sides has shown nothing, unless that was the question.
+  if (response.a() != response.b() && RunKeysOf(a) == RunKeysOf(b)) {
+    lacking.insert(b.expected_hosts.begin(), b.expected_hosts.end());
+  }
   for (const std::string& host : lacking) response.add_incomplete_hosts(host);
 }
 
@@ -224,8 +235,10 @@ absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::Compar
                    [](const v1::ModelComparison* x, const v1::ModelComparison* y) {
                      return Severity(x->comparison()) > Severity(y->comparison());
                    });
-  if (!without_a.empty()) coverage.Lack("No run of ", response.a(), " on ", ListValues(without_a), ".");
-  if (!without_b.empty()) coverage.Lack("No run of ", response.b(), " on ", ListValues(without_b), ".");
+  if (!without_a.empty())
+    coverage.Lack("No run of ", response.a(), " on ", ListValues(without_a), ".");
+  if (!without_b.empty())
+    coverage.Lack("No run of ", response.b(), " on ", ListValues(without_b), ".");
   ListIncompleteHosts(a, b, response);
   if (!response.incomplete_hosts().empty()) {
     coverage.Lack(

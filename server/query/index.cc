@@ -26,7 +26,8 @@ int64_t LayoutOf(const RunSummary& summary) {
   uint64_t hash = 0xcbf29ce484222325;
   const auto mix = [&](uint64_t word) { hash = std::rotl((hash ^ word) * 0x100000001b3, 23); };
   for (const CurveSummary& curve : summary.curves) {
-    for (const char letter : curve.series + " " + curve.phase) mix(static_cast<unsigned char>(letter));
+    for (const char letter : curve.series + " " + curve.phase)
+      mix(static_cast<unsigned char>(letter));
     for (const CellSummary& cell : curve.cells) mix(cell.size_bytes);
     for (const FailureSummary& failure : curve.failures) mix(~failure.size_bytes);
   }

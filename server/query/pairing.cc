@@ -10,9 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "analysis/compare.h"
 #include "analysis/differences.h"
-#include "common/proto_time.h"
 #include "common/series.h"
-#include "server/query/slot_changes.h"
+#include "server/query/stretches.h"
 
 namespace allocwatch::query {
 namespace {
@@ -32,26 +31,14 @@ struct ChosenRuns {
 // From `runs[start]` away in the direction of `step`, for as long as nothing else changes.
 std::vector<SlotRun> GatherLike(Reader& reader, const CardSide& card, ptrdiff_t start,
                                 ptrdiff_t step, size_t limit) {
-  std::vector<SlotRun> changes;
-  if (card.slot && limit > 1 && card.runs.size() > 1) {
-    for (const storage::StoredChange& stored : LoadTimingChanges(reader, *card.slot)) {
-      changes.push_back({.key = stored.after_run, .time = FromProto(stored.change.time())});
-    }
-  }
-  const auto level = [&](const SlotRun& run) {
-    return std::upper_bound(changes.begin(), changes.end(), run, storage::RanBefore);
-  };
-  const auto configuration = [&](const SlotRun& run) {
-    return run.key < 0 ? 0 : run.configuration;
-  };
+  const bool may_gather = limit > 1 && card.runs.size() > 1;
+  const Stretches stretches(reader, may_gather ? card.slot : std::nullopt);
   std::vector<SlotRun> gathered;
   for (ptrdiff_t i = start; i >= 0 && i < std::ssize(card.runs) && gathered.size() < limit;
        i += step) {
     const SlotRun& run = card.runs[static_cast<size_t>(i)];
-    if (!gathered.empty() &&
-        (configuration(run) != configuration(gathered[0]) || level(run) != level(gathered[0]))) {
-      break;
-    }
+    // The runs of a file count as one stretch.
+    if (card.slot && !gathered.empty() && !stretches.Together(gathered[0], run)) break;
     gathered.push_back(run);
   }
   return gathered;
@@ -110,27 +97,34 @@ std::vector<ChosenRuns> ChooseApart(Reader& reader, const Cards& a, const Cards&
     chosen.push_back({.card = card, .a = GatherLatest(reader, *card, limit)});
   for (const CardSide* card : b)
     chosen.push_back({.card = card, .b = GatherLatest(reader, *card, limit)});
-  
+
   return chosen;
 }
 
-// Only runs before the last one compared, so that an answer about the past stays as it is.
-std::vector<SlotRun> HistoryOf(Reader& reader, const ChosenRuns& chosen, size_t limit) {
+// The runs before the last one compared, and where those are too few, the runs after it.
+std::vector<const RunSummary*> HistoryOf(Reader& reader, const ChosenRuns& chosen, size_t limit) {
   if (!chosen.card->slot || limit == 0) return {};
   std::vector<SlotRun> used = chosen.a;
   used.insert(used.end(), chosen.b.begin(), chosen.b.end());
-  std::sort(used.begin(), used.end(), storage::RanBefore);
-  const std::vector<SlotRun>& all = reader.Runs(*chosen.card->slot);
+  absl::c_sort(used, storage::RanBefore);
+
   std::vector<SlotRun> history;
-  auto next = std::lower_bound(all.begin(), all.end(), used.back(), storage::RanBefore);
-  while (next != all.begin() && history.size() < limit) {
-    const SlotRun& run = *--next;
-    if (run.disturbed || reader.Model(run) != chosen.card->model || !reader.HasCells(run)) continue;
-    if (!std::binary_search(used.begin(), used.end(), run, storage::RanBefore))
+  const auto take = [&](const SlotRun& run) {
+    if (!run.disturbed && reader.Model(run) == chosen.card->model && reader.HasCells(run) &&
+        !absl::c_binary_search(used, run, storage::RanBefore)) {
       history.push_back(run);
-  }
-  std::reverse(history.begin(), history.end());
-  return history;
+    }
+  };
+  const std::vector<SlotRun>& all = reader.Runs(*chosen.card->slot);
+  const auto last = absl::c_lower_bound(all, used.back(), storage::RanBefore);
+  for (auto run = last; run != all.begin() && history.size() < limit;) take(*--run);
+  absl::c_reverse(history);
+  for (auto run = last; run != all.end() && history.size() < limit; ++run) take(*run);
+
+  // A step over the runs compared may hold the very change in question.
+  Stretches stretches(reader, chosen.card->slot);
+  for (const SlotRun& run : used) stretches.CutAt(run);
+  return stretches.AsHistory(history);
 }
 
 std::vector<const RunSummary*> OldestFirst(Reader& reader, std::vector<SlotRun> runs) {
@@ -181,7 +175,7 @@ v1::Attribution Attribute(Reader& reader, const std::vector<ChosenRuns>& chosen,
     if (!runs.a.empty()) a.push_back(&reader.Facts(runs.a[0].fact_set).facts);
     if (!runs.b.empty()) b.push_back(&reader.Facts(runs.b[0].fact_set).facts);
   }
-  
+
   const bool one_host = chosen.size() == 2 && chosen[0].card->host == chosen[1].card->host;
   if (!paired && !one_host) return DifferencesBetweenHosts(a, b);
   std::vector<FactPair> pairs;
@@ -216,12 +210,11 @@ Pairing CompareCards(Reader& reader, const Cards& a, const Cards& b,
   for (const ChosenRuns& runs : chosen) {
     const std::string& host = runs.card->host;
     const std::optional<uint32_t> gpu = runs.card->runs.back().gpu_index;
-    cards.push_back(
-        {.host = host,
-         .card = gpu ? absl::StrCat(host, ":", *gpu) : host,
-         .a = OldestFirst(reader, runs.a),
-         .b = OldestFirst(reader, runs.b),
-         .history = reader.Summaries(HistoryOf(reader, runs, options.depth.history_runs))});
+    cards.push_back({.host = host,
+                     .card = gpu ? absl::StrCat(host, ":", *gpu) : host,
+                     .a = OldestFirst(reader, runs.a),
+                     .b = OldestFirst(reader, runs.b),
+                     .history = HistoryOf(reader, runs, options.depth.history_runs)});
     for (const SlotRun& run : runs.a) pairing.a_runs.push_back({host, run});
     for (const SlotRun& run : runs.b) pairing.b_runs.push_back({host, run});
   }

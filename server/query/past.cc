@@ -7,6 +7,7 @@
 #include "analysis/differences.h"
 #include "common/proto_time.h"
 #include "server/query/slot_changes.h"
+#include "server/query/stretches.h"
 
 namespace allocwatch::query {
 namespace {
@@ -47,14 +48,15 @@ size_t StartOfLevel(absl::Span<const PastStep> steps, size_t end, size_t count) 
 }
 
 // The runs from `present` on against those that end before `end`.
-v1::CardStanding JudgeAgainst(Reader& reader, absl::Span<const SlotRun> steady,
+v1::CardStanding JudgeAgainst(Reader& reader, SlotId slot, absl::Span<const SlotRun> steady,
                               absl::Span<const PastStep> steps, size_t end, size_t present,
                               const JudgeOptions& options) {
   const size_t start = StartOfLevel(steps, end, kBaselineRuns);
   const size_t earliest = start - std::min<size_t>(start, kUsefulHistoryRuns);
-  const CardRuns card{.a = reader.Summaries(steady.subspan(start, end - start)),
-                      .b = reader.Summaries(steady.subspan(present)),
-                      .history = reader.Summaries(steady.subspan(earliest, start - earliest))};
+  const CardRuns card{
+      .a = reader.Summaries(steady.subspan(start, end - start)),
+      .b = reader.Summaries(steady.subspan(present)),
+      .history = Stretches(reader, slot).AsHistory(steady.subspan(earliest, start - earliest))};
   v1::CardStanding standing;
   *standing.mutable_past() = Compare({&card, 1}, options);
   if (standing.past().verdict() == v1::VERDICT_UNSPECIFIED) return {};
@@ -86,12 +88,12 @@ v1::CardStanding JudgePast(Reader& reader, SlotId slot, absl::Span<const SlotRun
     if (!step->worse) continue;
     --tries;
     v1::CardStanding standing =
-        JudgeAgainst(reader, steady, steps, step->position, present, options);
+        JudgeAgainst(reader, slot, steady, steps, step->position, present, options);
     if (standing.past().verdict() >= v1::VERDICT_SLOWER) return standing;
   }
   const size_t latest = steady.size() - 1;
   if (!steps.empty() && steps.back().position == latest && steps.back().accepted) return {};
-  return JudgeAgainst(reader, steady, steps, latest, latest, options);
+  return JudgeAgainst(reader, slot, steady, steps, latest, latest, options);
 }
 
 absl::Status RefreshPast(Reader& reader, SlotId slot) {

@@ -29,8 +29,7 @@ absl::Status VisitPassingRuns(Scope& scope, storage::RunListing listing,
   if (scope.hosts().size() == 1) listing.host = scope.hosts()[0]->key;
   return storage::VisitRunsBackwards(
       scope.reader().db(), listing, [&](const storage::ListedRun& listed) {
-        const bool passes = scope.FindHost(listed.host) != nullptr &&
-                            scope.Passes(listed.run);
+        const bool passes = scope.FindHost(listed.host) != nullptr && scope.Passes(listed.run);
         return !passes || visit(listed);
       });
 }
@@ -148,7 +147,8 @@ absl::StatusOr<std::vector<Key>> SelectRuns(storage::Connection& db, const std::
   selection.set_text(text);
   ASSIGN_OR_RETURN(const Side side, Select(*scope, selection));
   std::vector<SlotRun> runs;
-  for (const CardSide& card : side.cards) runs.insert(runs.end(), card.runs.begin(), card.runs.end());
+  for (const CardSide& card : side.cards)
+    runs.insert(runs.end(), card.runs.begin(), card.runs.end());
   RETURN_IF_ERROR(scope->Finish());
   if (side.cards.empty()) return absl::NotFoundError(side.unmatched);
   std::sort(runs.begin(), runs.end(), storage::RanBefore);

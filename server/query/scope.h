@@ -48,7 +48,9 @@ class Scope {
 
   bool PassesTime(absl::Time time) const { return since_ <= time && time <= until_; }
   bool PassesFacts(const SlotRun& run) { return facts_.Matches(reader_, run); }
-  bool Passes(const SlotRun& run) { return PassesTime(run.time) && PassesFacts(run) && reader_.HasCells(run); }
+  bool Passes(const SlotRun& run) {
+    return PassesTime(run.time) && PassesFacts(run) && reader_.HasCells(run);
+  }
   bool filters_facts() const { return !facts_.empty(); }
 
   // Call before answering. It gives the reader's error, or else NotFound where a value of the

@@ -131,7 +131,7 @@ absl::StatusOr<Side> SelectHosts(Scope& scope, const std::string& text) {
     for (const SlotId slot : scope.Slots(*host)) {
       reader.Note(storage::VisitSlotRunsBackwards(reader.db(), slot, [&](const SlotRun& run) {
         earliest = std::min(earliest, run.time);
-        if (run.time > choice.until || !scope.Passes(run) ) return true;
+        if (run.time > choice.until || !scope.Passes(run)) return true;
         if (choice.gpu && GpuNumber(slot, run) != *choice.gpu) {
           other_gpus.push_back(absl::StrCat(host->name, ":", GpuNumber(slot, run)));
         } else {

@@ -1,7 +1,6 @@
 // Every host beside its peers and its own past.
 
 #include <algorithm>
-
 #include <functional>
 #include <map>
 #include <set>
@@ -50,7 +49,7 @@ std::vector<LatestCard> LatestCardsOf(Scope& scope, const HostRecord& host,
         if (coverage != nullptr && scope.Passes(run)) coverage->LeaveOutDisturbed();
         return true;
       }
-      if (!scope.Passes(run) ) {
+      if (!scope.Passes(run)) {
         is_newest = false;
         return run.time >= scope.since();
       }
@@ -84,7 +83,9 @@ v1::CardStanding PastOf(Reader& reader, const LatestCard& card, const JudgeOptio
     return reader.Take(storage::LoadPast(reader.db(), card.slot));
   }
   std::vector<SlotRun> steady = reader.SteadyRuns(card.slot);
-  std::erase_if(steady, [&](const SlotRun& run) { return RanBefore(card.run, run) || !reader.HasCells(run); });
+  std::erase_if(steady, [&](const SlotRun& run) {
+    return RanBefore(card.run, run) || !reader.HasCells(run);
+  });
   v1::CardStanding past = JudgePast(reader, card.slot, steady, options);
   reader.Forget();
   return past;
@@ -212,14 +213,14 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
   for (const std::string& model : reported_models)
     JudgeGroup(reader, groups[model], options, standings);
 
-  
   std::multimap<Rank, v1::HostStanding*, std::greater<>> worst_first;
   for (const HostRecord* host : scope.hosts()) {
     const auto found = standings.find(host->key);
     if (found == standings.end()) continue;
     auto& cards = *found->second.mutable_cards();
-    std::stable_sort(cards.pointer_begin(), cards.pointer_end(),
-                     [](const auto* a, const auto* b) { return CardSeverity(*a) > CardSeverity(*b); });
+    std::stable_sort(cards.pointer_begin(), cards.pointer_end(), [](const auto* a, const auto* b) {
+      return CardSeverity(*a) > CardSeverity(*b);
+    });
     const Rank rank = cards.empty() ? Rank(v1::VERDICT_INCONCLUSIVE, 0) : CardSeverity(cards[0]);
     found->second.set_verdict(rank.first);
     worst_first.emplace(rank, &found->second);

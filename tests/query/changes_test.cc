@@ -24,9 +24,10 @@ TEST_F(ChangesTest, HostsThatSlowTogetherAreOneEvent) {
   const v1::ChangeEvent& event = answer.changes(0).event();
   EXPECT_EQ(FromProto(event.before_time()), Day(60));
   EXPECT_EQ(FromProto(event.time()), Day(61));
-  EXPECT_EQ(EventSentence(event),
-            "3 hosts (gpu[01-03]) slowed on 3 March 2026: device alloc is 3.0× slower from 64 MiB up; "
-            "all had rebooted; nothing else differs.");
+  EXPECT_EQ(
+      EventSentence(event),
+      "3 hosts (gpu[01-03]) slowed on 3 March 2026: device alloc is 3.0× slower from 64 MiB up; "
+      "all had rebooted; nothing else differs.");
   EXPECT_THAT(Changes(FilterOf("hosts: 'gpu04'")).changes(), IsEmpty());
   EXPECT_THAT(Changes(FilterOf("sizes: '1..1MiB'")).changes(), IsEmpty());
   EXPECT_THAT(Changes(FilterOf("since: '2026-03-04'")).changes(), IsEmpty());
@@ -34,7 +35,10 @@ TEST_F(ChangesTest, HostsThatSlowTogetherAreOneEvent) {
 
 TEST_F(ChangesTest, AnyOrderOfArrivalGivesTheSameAnswers) {
   const auto run = [](const char* host, int day) {
-    return MadeRun{.host = host, .day = day, .slowdown = day >= 40 ? 2.0 : 1.0, .driver = day >= 40 ? "570.86" : "550.78"};
+    return MadeRun{.host = host,
+                   .day = day,
+                   .slowdown = day >= 40 ? 2.0 : 1.0,
+                   .driver = day >= 40 ? "570.86" : "550.78"};
   };
   std::vector<MadeRun> older;
   for (int day = 0; day < 70; ++day) {
@@ -59,9 +63,11 @@ TEST_F(ChangesTest, AnyOrderOfArrivalGivesTheSameAnswers) {
 TEST_F(ChangesTest, ASuspectIsConfirmedOrGoneWithTheNextRun) {
   const auto open_after = [&](const MadeRun& made) {
     const std::string id = Arrive(made);
-    return store_->Get([&](storage::Connection& db) {
-                   return query::OpenChanges(db, storage::FindRun(db, id).value()->key);
-                 }).value();
+    return store_
+        ->Get([&](storage::Connection& db) {
+          return query::OpenChanges(db, storage::FindRun(db, id).value()->key);
+        })
+        .value();
   };
   Daily({}, 8);
   EXPECT_FALSE(open_after({.day = 8, .slowdown = 2}).at(0).confirmed());
@@ -80,7 +86,8 @@ TEST_F(ChangesTest, FailuresAndReplacedCardsAreEventsAndQuietFactsAreOnRequest) 
   const v1::ListChangesResponse answer = Changes();
   ASSERT_EQ(answer.changes_size(), 2);
   EXPECT_EQ(answer.changes(0).event().kind(), v1::CardChange::KIND_CARD_REPLACED);
-  EXPECT_THAT(EventSentence(answer.changes(1).event()), HasSubstr("device fails at 512 MiB (out of memory)"));
+  EXPECT_THAT(EventSentence(answer.changes(1).event()),
+              HasSubstr("device fails at 512 MiB (out of memory)"));
   const v1::ListChangesResponse with_facts = Changes({}, /*with_facts=*/true);
   ASSERT_EQ(with_facts.changes_size(), 3);
   EXPECT_THAT(with_facts.changes(0).event().attribution().groups(), ElementsAre("kernel"));
@@ -100,7 +107,8 @@ TEST_F(ChangesTest, AnAcknowledgementOutlivesARebuildAndARenameAndCoversNoLaterC
   Daily({.day = 16, .slowdown = 2}, 22);
   v1::AcknowledgeChangesRequest request;
   request.set_id(Changes().changes(0).id());
-  EXPECT_THAT(queries_.AcknowledgeChanges(request, "admin"), FailsWith(absl::StatusCode::kInvalidArgument, "note"));
+  EXPECT_THAT(queries_.AcknowledgeChanges(request, "admin"),
+              FailsWith(absl::StatusCode::kInvalidArgument, "note"));
   request.set_note("ECC is on now");
   EXPECT_EQ(queries_.AcknowledgeChanges(request, "admin")->changes_size(), 1);
   EXPECT_EQ(queries_.AcknowledgeChanges(request, "admin")->changes_size(), 0);

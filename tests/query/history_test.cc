@@ -15,7 +15,9 @@ std::vector<std::string> FirstValues(const v1::GetHistoryResponse& answer) {
   return values;
 }
 
-double LargestMedian(const v1::HistoryGroup& group) { return group.curves(0).cells().rbegin()->median_ns(); }
+double LargestMedian(const v1::HistoryGroup& group) {
+  return group.curves(0).cells().rbegin()->median_ns();
+}
 
 TEST_F(HistoryTest, OrdersVersionsAndJudgesEachStep) {
   Arrive({.day = 0, .driver = ""});
@@ -27,8 +29,8 @@ TEST_F(HistoryTest, OrdersVersionsAndJudgesEachStep) {
   EXPECT_THAT(FirstValues(answer), ElementsAre("550.78", "550.120", "580.95.05", "580.105.08", ""));
   std::vector<v1::Verdict> verdicts;
   for (const v1::HistoryGroup& group : answer.groups()) verdicts.push_back(group.verdict());
-  EXPECT_THAT(verdicts, ElementsAre(v1::VERDICT_UNSPECIFIED, v1::VERDICT_SAME, v1::VERDICT_SLOWER, v1::VERDICT_SAME,
-                                    v1::VERDICT_UNSPECIFIED));
+  EXPECT_THAT(verdicts, ElementsAre(v1::VERDICT_UNSPECIFIED, v1::VERDICT_SAME, v1::VERDICT_SLOWER,
+                                    v1::VERDICT_SAME, v1::VERDICT_UNSPECIFIED));
 }
 
 TEST_F(HistoryTest, AHostIsOneVoteHoweverManyRunsItHas) {
@@ -45,7 +47,8 @@ TEST_F(HistoryTest, AFilterCutsThroughRollUps) {
   Daily({.day = 25, .slowdown = 2, .boot = "boot-2"}, 36);
   Arrive({.day = 36, .series = "pinned"});
   EXPECT_NEAR(LargestMedian(History("driver").groups(0)), 40'000, 500);
-  const v1::GetHistoryResponse late = History("driver", FilterOf("since: '2026-01-26' probes: 'device'"));
+  const v1::GetHistoryResponse late =
+      History("driver", FilterOf("since: '2026-01-26' probes: 'device'"));
   EXPECT_EQ(late.groups(0).run_count(), 11U);
   EXPECT_NEAR(LargestMedian(late.groups(0)), 80'000, 1000);
   const v1::GetHistoryResponse boots = History("boot_id", FilterOf("probes: 'device'"));
@@ -56,7 +59,11 @@ TEST_F(HistoryTest, AFilterCutsThroughRollUps) {
 TEST_F(HistoryTest, FindsAnEffectOfADriverWithOneKernel) {
   for (const char* kernel : {"5.15", "6.8"}) {
     Arrive({.host = kernel, .kernel = kernel});
-    Arrive({.host = kernel, .day = 1, .slowdown = kernel[0] == '6' ? 3.0 : 1.0, .driver = "570.86", .kernel = kernel});
+    Arrive({.host = kernel,
+            .day = 1,
+            .slowdown = kernel[0] == '6' ? 3.0 : 1.0,
+            .driver = "570.86",
+            .kernel = kernel});
   }
   const v1::GetHistoryResponse answer = History("kernel,driver");
   ASSERT_THAT(answer.pair_effects(), testing::Not(IsEmpty()));
@@ -70,6 +77,7 @@ TEST_F(HistoryTest, AModelKeepsItsHistoryWhenItIsRespelledAndSilencesAreNamed) {
   const v1::GetHistoryResponse answer = History("gpu");
   EXPECT_THAT(FirstValues(answer), ElementsAre("NVIDIA GeForce RTX 3090"));
   EXPECT_THAT(Remarks(answer.coverage()), HasSubstr("2026-01-02 to 2026-01-30"));
+  EXPECT_THAT(Changes().changes(), IsEmpty());
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ class PublishedCases : public testing::Test {
  protected:
   PublishedCases() {
     Import("k40-before", {"--host", "k40", "--gpu", "Tesla K40", "--time", "2017-06-01"});
-    Import("k40-after", {"--host", "k40", "--gpu", "Tesla K40", "--time", "2017-09-01", "--driver", "384.66", "--kernel", "3.10"});
+    Import("k40-after", {"--host", "k40", "--gpu", "Tesla K40", "--time", "2017-09-01", "--driver",
+                         "384.66", "--kernel", "3.10"});
   }
 
   void Import(const std::string& name, Arguments flags) {
@@ -28,8 +29,8 @@ class PublishedCases : public testing::Test {
   void ImportPinnedCase() {
     for (const std::string card : {"285", "580"}) {
       const auto import = [&](const std::string& driver, const std::string& time) {
-        Import("gtx" + card + "-" + driver,
-               {"--host", "gtx" + card, "--gpu", "GeForce GTX " + card, "--driver", driver, "--time", time});
+        Import("gtx" + card + "-" + driver, {"--host", "gtx" + card, "--gpu", "GeForce GTX " + card,
+                                             "--driver", driver, "--time", time});
       };
       import("260.19.21", "2011-05-01");
       import("270.41.19", "2011-06-01");
@@ -87,7 +88,8 @@ TEST_F(PublishedCases, TheK40IsSlowerThoughAnyAverageSaysAllIsWell) {
 }
 
 TEST_F(PublishedCases, TheGtx770ProvesNothingAboutAnyOneFact) {
-  Import("gtx770", {"--host", "gtx770", "--gpu", "GeForce GTX 770", "--driver", "375.66", "--kernel", "4.12"});
+  Import("gtx770", {"--host", "gtx770", "--gpu", "GeForce GTX 770", "--driver", "375.66",
+                    "--kernel", "4.12"});
   const nlohmann::json answer = AskJson({"compare", "gtx770", "k40"});
   EXPECT_EQ(answer["confounded"], true);
   EXPECT_EQ(answer["suspect"], nullptr);
@@ -126,7 +128,8 @@ TEST_F(PublishedCases, ADriverSlowsPinnedMemoryOnOneCardFarMore) {
   const nlohmann::json answer = AskJson({"compare", "driver=260", "driver=270"});
   std::map<std::string, nlohmann::json> cells;
   for (const nlohmann::json& cell : answer["cells"]) {
-    cells[cell["gpu"].get<std::string>().substr(12) + " " + cell["phase"].get<std::string>()] = cell;
+    cells[cell["gpu"].get<std::string>().substr(12) + " " + cell["phase"].get<std::string>()] =
+        cell;
     EXPECT_EQ(cell["bytes"], 8'000'000'000);
     EXPECT_EQ(cell["single_measurement"], true);
     EXPECT_EQ(cell["ratio_low"], nullptr);
@@ -143,10 +146,12 @@ TEST_F(PublishedCases, ADriverSlowsPinnedMemoryOnOneCardFarMore) {
 
   const nlohmann::json history = AskJson({"history", "--by", "gpu,driver", "--probe", "pinned"});
   ASSERT_EQ(history["groups"].size(), 4U);
-  EXPECT_EQ(history["groups"][0]["key"], nlohmann::json({{"gpu", "GeForce GTX 285"}, {"driver", "260.19.21"}}));
+  EXPECT_EQ(history["groups"][0]["key"],
+            nlohmann::json({{"gpu", "GeForce GTX 285"}, {"driver", "260.19.21"}}));
   EXPECT_EQ(history["groups"][0]["cells"][0]["median_ns"], 784'601'000);
   ASSERT_EQ(history["pair_effects"].size(), 1U);
-  EXPECT_EQ(history["pair_effects"][0]["pair"], nlohmann::json({{"gpu", "GeForce GTX 580"}, {"driver", "270.41.19"}}));
+  EXPECT_EQ(history["pair_effects"][0]["pair"],
+            nlohmann::json({{"gpu", "GeForce GTX 580"}, {"driver", "270.41.19"}}));
   EXPECT_EQ(history["pair_effects"][0]["ranges"][0]["phase"], "free");
 }
 
@@ -170,7 +175,8 @@ TEST_F(PublishedCases, OnlyCheckTurnsAVerdictIntoAnExitStatus) {
 }
 
 TEST_F(PublishedCases, AnExportedFileIsASelection) {
-  const std::string file = lab_.dir().Write("before", Ask({"export", "--format", "json", "--until", "2017-07-01"}).out);
+  const std::string file =
+      lab_.dir().Write("before", Ask({"export", "--format", "json", "--until", "2017-07-01"}).out);
   const nlohmann::json answer = AskJson({"compare", file, "k40"});
   EXPECT_EQ(answer["verdict"], "slower");
   EXPECT_EQ(answer["cells"], AskJson({"compare", "k40@2017-07-01", "k40"})["cells"]);
@@ -178,8 +184,13 @@ TEST_F(PublishedCases, AnExportedFileIsASelection) {
 
 TEST_F(PublishedCases, EveryAnswerFitsEightyColumnsNamesItsStoreAndHasEveryForm) {
   ImportPinnedCase();
-  const std::vector<Arguments> questions = {{"runs"}, {"show", "k40"}, {"show", "*"}, {"compare"},
-                                            {"compare", "driver=260", "driver=270"}, {"history", "--by", "driver"}, {"changes"}};
+  const std::vector<Arguments> questions = {{"runs"},
+                                            {"show", "k40"},
+                                            {"show", "*"},
+                                            {"compare"},
+                                            {"compare", "driver=260", "driver=270"},
+                                            {"history", "--by", "driver"},
+                                            {"changes"}};
   for (const Arguments& question : questions) {
     const auto with = [&](const std::string& flag, const std::string& value) {
       Arguments arguments = question;
@@ -187,10 +198,12 @@ TEST_F(PublishedCases, EveryAnswerFitsEightyColumnsNamesItsStoreAndHasEveryForm)
       return Ask(arguments, {{"COLUMNS", "80"}});
     };
     const std::string table = with("--format", "table").out;
-    for (const absl::string_view line : absl::StrSplit(table, '\n')) EXPECT_LE(DisplayWidth(line), 80U) << line;
+    for (const absl::string_view line : absl::StrSplit(table, '\n'))
+      EXPECT_LE(DisplayWidth(line), 80U) << line;
     EXPECT_THAT(table, HasSubstr("local store"));
     EXPECT_THAT(with("--format", "json").json()["store"].get<std::string>(), HasSubstr("cases.db"));
-    EXPECT_THAT(with("--format", "csv").out, testing::AnyOf(HasSubstr("GTX 580"), HasSubstr("k40")));
+    EXPECT_THAT(with("--format", "csv").out,
+                testing::AnyOf(HasSubstr("GTX 580"), HasSubstr("k40")));
     EXPECT_THAT(with("--format", "markdown"), Exits(0));
     if (question[0] == "runs") continue;
     EXPECT_THAT(with("--plot", lab_.dir() / "plot.svg"), Exits(0));

@@ -27,7 +27,11 @@ class RunsTest : public StoreTest {
 
   void AddMixedLab() {
     Arrive({.host = "a", .day = 0, .driver = "550.78", .gpu = "NVIDIA A10", .kernel = "6.1.0"});
-    Arrive({.host = "b", .day = 10, .driver = "570.86", .gpu = "NVIDIA A100-SXM4-80GB", .kernel = "6.12.5"});
+    Arrive({.host = "b",
+            .day = 10,
+            .driver = "570.86",
+            .gpu = "NVIDIA A100-SXM4-80GB",
+            .kernel = "6.12.5"});
     Arrive({.host = "c", .day = 40, .driver = "535.1", .series = "pinned,threads=4"});
   }
 };
@@ -59,7 +63,8 @@ TEST_F(RunsTest, AFilterThatMatchesNothingListsWhatExists) {
   EXPECT_THAT(Hosts("probes: 'vmm'"), lists("device, pinned,threads=4"));
   EXPECT_THAT(Hosts("phases: 'free'"), lists("they have alloc"));
   EXPECT_THAT(Hosts("sizes: '4k'"), lists("256KiB, 512KiB"));
-  EXPECT_THAT(Hosts("since: '2026-03-01' until: '2026-02-01'"), FailsWith(absl::StatusCode::kInvalidArgument, "swap"));
+  EXPECT_THAT(Hosts("since: '2026-03-01' until: '2026-02-01'"),
+              FailsWith(absl::StatusCode::kInvalidArgument, "swap"));
 }
 
 TEST_F(RunsTest, PagesNeitherSkipNorRepeatWhileRunsArrive) {

@@ -29,7 +29,8 @@ TEST_F(StandingsTest, NamesTheOneBadCardAndNoOther) {
 TEST_F(StandingsTest, TwoPeersDifferWithNoCulprit) {
   Arrive({.host = "a"});
   Arrive({.host = "b", .slowdown = 2});
-  EXPECT_THAT(HostVerdicts(), ElementsAre(Pair("a", v1::VERDICT_INCONCLUSIVE), Pair("b", v1::VERDICT_INCONCLUSIVE)));
+  EXPECT_THAT(HostVerdicts(), ElementsAre(Pair("a", v1::VERDICT_INCONCLUSIVE),
+                                          Pair("b", v1::VERDICT_INCONCLUSIVE)));
   EXPECT_EQ(Standings().hosts(0).cards(0).only_peer(), "b:0");
 }
 
@@ -49,7 +50,8 @@ TEST_F(StandingsTest, ALabThatSlowedAtOnceStaysSlowerUntilThatIsAccepted) {
   request.mutable_filter()->set_hosts("a,b");
   request.set_note("expected");
   ASSERT_OK(queries_.AcknowledgeChanges(request, "admin"));
-  EXPECT_THAT(HostVerdicts(), ElementsAre(Pair("a", v1::VERDICT_SAME), Pair("b", v1::VERDICT_SAME), Pair("c", v1::VERDICT_SLOWER)));
+  EXPECT_THAT(HostVerdicts(), ElementsAre(Pair("a", v1::VERDICT_SAME), Pair("b", v1::VERDICT_SAME),
+                                          Pair("c", v1::VERDICT_SLOWER)));
 }
 
 TEST_F(StandingsTest, AHostThatRecoveredIsTheSameAgain) {
@@ -65,8 +67,9 @@ TEST_F(StandingsTest, SaysWhatItLacks) {
   Arrive({.host = "lone", .day = 20, .gpu = "NVIDIA L4"});
   Arrive({.host = "busy", .day = 20, .disturbed = true});
   const v1::CompareHostsResponse answer = Standings();
-  EXPECT_THAT(answer.coverage().gaps(), ElementsAre("Not measured: busy.", "Stale, with no run for over a week: old.",
-                                                    "Without peers: lone.", "Left out: 1 disturbed run."));
+  EXPECT_THAT(answer.coverage().gaps(),
+              ElementsAre("Not measured: busy.", "Stale, with no run for over a week: old.",
+                          "Without peers: lone.", "Left out: 1 disturbed run."));
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ namespace {
 
 absl::StatusOr<storage::Key> StoreRunData(storage::Connection& db, const v1::RunData& data) {
   ASSIGN_OR_RETURN(const storage::HostRecord host, storage::FindOrAddHost(db, data.run().host()));
-  ASSIGN_OR_RETURN(const storage::Key run, storage::InsertRun(db, data.run(), host.key, std::nullopt));
+  ASSIGN_OR_RETURN(const storage::Key run,
+                   storage::InsertRun(db, data.run(), host.key, std::nullopt));
   for (const v1::Replicate& replicate : data.replicates()) {
     RETURN_IF_ERROR(storage::InsertReplicate(db, run, replicate).status());
   }
@@ -37,7 +38,9 @@ absl::Time Day(int day) {
 }
 
 v1::RunData MakeRunData(const MadeRun& made) {
-  const std::string uuid = made.uuid.empty() ? absl::StrCat("GPU-", made.host, "-", made.gpu_index.value_or(0)) : made.uuid;
+  const std::string uuid = made.uuid.empty()
+                               ? absl::StrCat("GPU-", made.host, "-", made.gpu_index.value_or(0))
+                               : made.uuid;
   const std::string name = absl::StrCat(uuid, made.day, made.series, made.driver, made.disturbed);
   v1::RunData data;
   v1::Run& run = *data.mutable_run();
@@ -74,7 +77,8 @@ v1::RunData MakeRunData(const MadeRun& made) {
       v1::PhaseSamples& phase = *size.add_phases();
       phase.set_phase("alloc");
       const double level = 40'000 * noise(random) * (power >= 26 ? made.slowdown : 1);
-      for (int i = 0; i < 3; ++i) phase.add_samples_ns(static_cast<uint64_t>(level * noise(random)));
+      for (int i = 0; i < 3; ++i)
+        phase.add_samples_ns(static_cast<uint64_t>(level * noise(random)));
     }
   }
   return data;
@@ -112,7 +116,8 @@ void StoreTest::Daily(MadeRun made, int end_day) {
   Import(runs);
 }
 
-v1::CompareResponse StoreTest::Compare(const std::string& a, const std::string& b, const v1::Filter& filter) {
+v1::CompareResponse StoreTest::Compare(const std::string& a, const std::string& b,
+                                       const v1::Filter& filter) {
   v1::CompareRequest request;
   request.mutable_a()->set_text(a);
   request.mutable_b()->set_text(b);

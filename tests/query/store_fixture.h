@@ -50,7 +50,8 @@ class StoreTest : public testing::Test {
   void Daily(MadeRun made, int end_day);
 
   // These fail the test where the store refuses.
-  v1::CompareResponse Compare(const std::string& a, const std::string& b, const v1::Filter& filter = {});
+  v1::CompareResponse Compare(const std::string& a, const std::string& b,
+                              const v1::Filter& filter = {});
   v1::GetHistoryResponse History(const std::string& by, const v1::Filter& filter = {});
   v1::ListChangesResponse Changes(const v1::Filter& filter = {}, bool with_facts = false);
   v1::CompareHostsResponse Standings(const v1::Filter& filter = {});

@@ -14,7 +14,8 @@ TEST(SummaryCodec, KeepsShownFiguresExactlyAndTheRestClosely) {
                                      .typical_ns = 3.3e11F,
                                      .min_ns = 0.5F,
                                      .max_ns = 7e11F});
-  ASSERT_OK_AND_ASSIGN(const RunSummary read, storage::DecodeSummary(storage::EncodeSummary(summary)));
+  ASSERT_OK_AND_ASSIGN(const RunSummary read,
+                       storage::DecodeSummary(storage::EncodeSummary(summary)));
   ASSERT_EQ(read.curves.size(), 1U);
   EXPECT_EQ(read.curves[0].failures, summary.curves[0].failures);
   ASSERT_EQ(read.curves[0].cells.size(), summary.curves[0].cells.size());
@@ -26,9 +27,10 @@ TEST(SummaryCodec, KeepsShownFiguresExactlyAndTheRestClosely) {
     EXPECT_EQ(after.mean_ns, before.mean_ns);
     EXPECT_EQ(after.typical_ns, before.typical_ns);
     EXPECT_EQ(after.sample_count, before.sample_count);
-    for (const auto figure : {&CellSummary::low_ns, &CellSummary::high_ns, &CellSummary::min_ns, &CellSummary::max_ns,
-                              &CellSummary::tail_low_ns, &CellSummary::tail_high_ns, &CellSummary::stall_ns,
-                              &CellSummary::error, &CellSummary::shape_error}) {
+    for (const auto figure :
+         {&CellSummary::low_ns, &CellSummary::high_ns, &CellSummary::min_ns, &CellSummary::max_ns,
+          &CellSummary::tail_low_ns, &CellSummary::tail_high_ns, &CellSummary::stall_ns,
+          &CellSummary::error, &CellSummary::shape_error}) {
       EXPECT_NEAR(after.*figure, before.*figure, before.*figure * 0.0003);
     }
   }
@@ -37,7 +39,9 @@ TEST(SummaryCodec, KeepsShownFiguresExactlyAndTheRestClosely) {
 TEST(SummaryCodec, RefusesACutBlob) {
   const std::string bytes = storage::EncodeSummary(Summarize(MakeRunData({})));
   for (size_t size = 1; size < bytes.size(); ++size) {
-    EXPECT_THAT(storage::DecodeSummary(bytes.substr(0, size)), FailsWith(absl::StatusCode::kDataLoss, "damaged")) << size;
+    EXPECT_THAT(storage::DecodeSummary(bytes.substr(0, size)),
+                FailsWith(absl::StatusCode::kDataLoss, "damaged"))
+        << size;
   }
 }
 
