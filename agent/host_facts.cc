@@ -83,9 +83,10 @@ std::string ModuleParameters(const SystemRoot& root) {
 // Without the words that name one host's disks and addresses, which would set every host apart.
 std::string KernelCommandLine(const SystemRoot& root) {
   constexpr absl::string_view kOwnToHost[] = {
-      "BOOTIF",       "BOOT_IMAGE",   "hostname", "initrd",        "ip",        "nfsroot",
-      "rd.luks.uuid", "rd.luks.name", "root",     "rd.md.uuid",    "rd.lvm.lv", "resume",
-      "netroot",      "ostree",       "ds",       "resume_offset", "wwid",      "systemd.machine_id"};
+      "BOOTIF",        "BOOT_IMAGE",   "hostname",          "initrd", "ip",
+      "nfsroot",       "rd.luks.uuid", "rd.luks.name",      "root",   "rd.md.uuid",
+      "rd.lvm.lv",     "resume",       "netroot",           "ostree", "ds",
+      "resume_offset", "wwid",         "systemd.machine_id"};
   std::vector<std::string> kept;
   for (const std::string& word : WordsOf(root.Text("proc/cmdline"))) {
     if (!absl::c_linear_search(kOwnToHost, word.substr(0, word.find('=')))) kept.push_back(word);

@@ -37,8 +37,7 @@ probe::Inventory HostView::Survey(const probe::SurveyOptions& options, absl::Dur
   return inventory;
 }
 
-void HostView::Describe(v1::Hello& hello,
-                        const probe::Cancellation& cancellation) {
+void HostView::Describe(v1::Hello& hello, const probe::Cancellation& cancellation) {
   const probe::Inventory inventory = Survey({}, absl::InfiniteDuration(), cancellation);
   *hello.mutable_facts() = CollectFacts(root_, inventory, nullptr);
   for (const probe::Gpu& gpu : inventory.gpus) {

@@ -30,8 +30,7 @@ class HostView {
                           const probe::Cancellation& cancellation);
 
   // Sets the facts and the GPUs. Surveys the host only if that has never been done.
-  void Describe(v1::Hello& hello,
-                const probe::Cancellation& cancellation);
+  void Describe(v1::Hello& hello, const probe::Cancellation& cancellation);
 
  private:
   const SystemRoot root_;

@@ -75,7 +75,8 @@ std::string CommandHelp(const Command& command) {
   std::string arguments, flags, examples;
   const std::unique_ptr<Invocation> invocation = command.NewInvocation();
   for (const Flag& flag : invocation->flags.all()) {
-    (flag.positional() ? arguments : flags) += HelpEntry(FlagSynopsis(flag), FlagHelp(flag), kFlagIndent);
+    (flag.positional() ? arguments : flags) +=
+        HelpEntry(FlagSynopsis(flag), FlagHelp(flag), kFlagIndent);
   }
   for (const std::string& example : info.examples) absl::StrAppend(&examples, "  ", example, "\n");
   return absl::StrCat(help, SubcommandSection(info.name), HelpSection("Arguments", arguments),

@@ -42,9 +42,8 @@ absl::StatusOr<const Condition*> FindCondition(absl::string_view key) {
     if (condition.key == key) return &condition;
     keys.push_back(condition.key);
   }
-  return absl::InvalidArgumentError(absl::StrCat("unknown condition ", Quoted(key),
-                                                 "; the conditions are ",
-                                                 absl::StrJoin(keys, ", ")));
+  return absl::InvalidArgumentError(absl::StrCat(
+      "unknown condition ", Quoted(key), "; the conditions are ", absl::StrJoin(keys, ", ")));
 }
 
 absl::Status CheckFit(const Condition& condition, const Series& series) {
@@ -86,8 +85,8 @@ absl::StatusOr<Series> WithCondition(Series series, absl::string_view condition)
       absl::StrSplit(condition, absl::MaxSplits('=', 1));
   ASSIGN_OR_RETURN(const Condition* known, FindCondition(SeriesWord(parts.first)));
   if (!known->set(SeriesWord(parts.second), series)) {
-    return absl::InvalidArgumentError(absl::StrCat("bad condition ", Quoted(condition),
-                                                   "; write ", known->key, "=", known->values));
+    return absl::InvalidArgumentError(absl::StrCat("bad condition ", Quoted(condition), "; write ",
+                                                   known->key, "=", known->values));
   }
   // One condition can rule out another, as api=opencl does mps=on.
   for (const Condition& each : AllConditions()) RETURN_IF_ERROR(CheckFit(each, series));
@@ -105,8 +104,8 @@ absl::StatusOr<Series> ParseSeries(absl::string_view text) {
     series = *next;
     const std::string key = SeriesWord(word.substr(0, word.find('=')));
     if (!keys.insert(key).second) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          Quoted(text), " sets ", key, " twice; name the probe again for each value"));
+      return absl::InvalidArgumentError(
+          absl::StrCat(Quoted(text), " sets ", key, " twice; name the probe again for each value"));
     }
   }
   return series;

@@ -72,8 +72,8 @@ absl::StatusOr<pid_t> SpawnProbeProcess(const std::string& executable,
   std::vector<std::string> arguments = {"allocwatch", kChildArgument, absl::StrCat(getpid())};
   pid_t pid = 0;
   const int error =
-      posix_spawn(&pid, executable.c_str(), &actions, &attributes,
-                  NullTerminated(arguments).data(), NullTerminated(environment).data());
+      posix_spawn(&pid, executable.c_str(), &actions, &attributes, NullTerminated(arguments).data(),
+                  NullTerminated(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error == 0) return pid;

@@ -50,7 +50,8 @@ class Child {
 
   // The next report from any of `children` that has not said "done". A reported failure, a process
   // that died (Aborted), the deadline and a cancellation are errors.
-  static absl::StatusOr<Message> Next(const std::vector<Child*>& children, const Patience& patience);
+  static absl::StatusOr<Message> Next(const std::vector<Child*>& children,
+                                      const Patience& patience);
   absl::StatusOr<wire::Report> Next(const Patience& patience);
 
   // Begins to end the process, so that several can go at once.

@@ -110,7 +110,8 @@ ReplicateOutcome Prober::Run(const ReplicateRequest& request, const Inventory& i
     seen = Activity(request.watch_uuids, cancellation);
   }
   if (cancellation != nullptr && cancellation->cancelled()) return {.cancelled = true};
-  std::erase_if(seen, [](const GpuActivity& gpu) { return gpu.state != GpuActivity::State::kBusy; });
+  std::erase_if(seen,
+                [](const GpuActivity& gpu) { return gpu.state != GpuActivity::State::kBusy; });
   for (v1::Replicate& replicate : result.replicates) replicate.set_disturbed(!seen.empty());
   return {.replicates = std::move(result.replicates), .busy = std::move(seen)};
 }

@@ -22,7 +22,7 @@ absl::StatusOr<UniqueFd> Rendezvous::Create(uint32_t workers) {
   if (!file.valid() || ftruncate(file.get(), sizeof(Rendezvous)) != 0) {
     return ErrnoError("cannot make the probe's barrier");
   }
-  ASSIGN_OR_RETURN(Rendezvous* memory, Open(file.get()));
+  ASSIGN_OR_RETURN(Rendezvous * memory, Open(file.get()));
   new (memory) Rendezvous(workers);
   munmap(memory, sizeof(Rendezvous));
   return file;

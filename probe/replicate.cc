@@ -50,8 +50,9 @@ class ReplicateRunner {
     const absl::StatusOr<Series> series = ParseSeries(request_.step.series.series());
     if (!series.ok()) return absl::UnimplementedError(series.status().message());
     series_ = *series;
-    const auto gpu = std::find_if(inventory_.gpus.begin(), inventory_.gpus.end(),
-                                  [this](const Gpu& each) { return each.uuid == request_.gpu_uuid; });
+    const auto gpu =
+        std::find_if(inventory_.gpus.begin(), inventory_.gpus.end(),
+                     [this](const Gpu& each) { return each.uuid == request_.gpu_uuid; });
     const std::string problem = WhyUnsupported(
         series_, inventory_, gpu == inventory_.gpus.end() ? nullptr : &*gpu, request_.limits);
     if (!problem.empty()) return absl::UnimplementedError(problem);

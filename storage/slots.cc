@@ -16,7 +16,8 @@ SlotRun ReadSlotRun(const Row& row) {
   return {.key = row.Int(0),
           .time = row.Time(1),
           .fact_set = row.Int(2),
-          .configuration = row.Int(3), .layout = row.Int(7),
+          .configuration = row.Int(3),
+          .layout = row.Int(7),
           .gpu_index = row.IsNull(4) ? std::nullopt : std::optional(row.Uint32(4)),
           .imported = row.Bool(5),
           .disturbed = row.Bool(6)};

@@ -59,10 +59,9 @@ absl::StatusOr<Exit> RunPause(const PauseOptions& options) {
   std::error_code ignored;
   // A data folder made by a prolog would belong to root, and shut the agent out.
   const bool has_data_dir = std::filesystem::is_directory(options.hold.data_dir, ignored);
-  RETURN_IF_ERROR(
-      PlaceHold(has_data_dir ? std::filesystem::path(options.hold.data_dir) : lock_dir,
-                options.hold.id, options.lifetime,
-                absl::StrSplit(options.gpus, absl::ByAnyChar(", "), absl::SkipEmpty())));
+  RETURN_IF_ERROR(PlaceHold(
+      has_data_dir ? std::filesystem::path(options.hold.data_dir) : lock_dir, options.hold.id,
+      options.lifetime, absl::StrSplit(options.gpus, absl::ByAnyChar(", "), absl::SkipEmpty())));
 
   // Neither of these fails the command, since a prolog that fails drains its node.
   if (!WaitUntilNoneMeasures(lock_dir, deadline - SinceBoot())) {

@@ -42,9 +42,8 @@ std::string ShellWord(const std::string& text) {
 }
 
 std::string CommandPattern(const std::map<std::string, CompletionPoint>& points) {
-  return absl::StrJoin(points, "|", [](std::string* out, const auto& point) {
-    *out += ShellWord(point.first);
-  });
+  return absl::StrJoin(points, "|",
+                       [](std::string* out, const auto& point) { *out += ShellWord(point.first); });
 }
 
 std::vector<std::string> Spellings(const Flag& flag) {
@@ -68,8 +67,10 @@ std::string BashValues(const Flag& flag) {
 std::string BashCases(const CompletionPoint& point) {
   std::map<std::string, std::vector<std::string>> flags_by_action;
   std::string flags = "--help";
-  std::string otherwise = "words=" + ShellWord(absl::StrJoin(
-      point.subcommands, " ", [](std::string* out, const auto& entry) { *out += entry.first; }));
+  std::string otherwise =
+      "words=" +
+      ShellWord(absl::StrJoin(point.subcommands, " ",
+                              [](std::string* out, const auto& entry) { *out += entry.first; }));
   for (const Flag& flag : point.invocation->flags.all()) {
     if (flag.positional()) {
       if (point.subcommands.empty()) otherwise = BashValues(flag);

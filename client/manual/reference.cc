@@ -102,10 +102,14 @@ std::vector<ManualSection> ManualSections() {
 
 // One line of text. The zero-width mark keeps a leading full stop from being a request.
 std::string RoffLine(const std::string& text) {
-  return absl::StrCat(
-      "\\&", absl::StrReplaceAll(text, {{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"},
-                                        {"~", "\\(ti"}, {"×", "\\(mu"}}),
-      "\n");
+  return absl::StrCat("\\&",
+                      absl::StrReplaceAll(text, {{"\\", "\\e"},
+                                                 {"-", "\\-"},
+                                                 {"'", "\\(aq"},
+                                                 {"`", "\\(ga"},
+                                                 {"~", "\\(ti"},
+                                                 {"×", "\\(mu"}}),
+                      "\n");
 }
 
 std::string MarkdownProse(const std::string& text) {
@@ -116,10 +120,10 @@ std::string MarkdownProse(const std::string& text) {
 }  // namespace
 
 std::string ManPage() {
-  std::string page = absl::StrCat(
-      R"(.TH ALLOCWATCH 1 "" "allocwatch )", ReleaseVersion(), "\"\n.nh\n.ad l\n",
-      ".SH NAME\nallocwatch \\- catch slow GPU memory allocation across a lab\n"
-      ".SH SYNOPSIS\n.B allocwatch\n.IR COMMAND \" [\" FLAGS ]\n");
+  std::string page =
+      absl::StrCat(R"(.TH ALLOCWATCH 1 "" "allocwatch )", ReleaseVersion(), "\"\n.nh\n.ad l\n",
+                   ".SH NAME\nallocwatch \\- catch slow GPU memory allocation across a lab\n"
+                   ".SH SYNOPSIS\n.B allocwatch\n.IR COMMAND \" [\" FLAGS ]\n");
   for (const ManualSection& section : ManualSections()) {
     page += section.synopsis.empty() ? ".SH\n" + RoffLine(absl::AsciiStrToUpper(section.title))
                                      : ".SS\n" + RoffLine(section.synopsis);

@@ -118,7 +118,8 @@ void AddGpusFromNvml(const Nvml& nvml, wire::GpuSurvey& survey) {
   for (unsigned index = 0; index < count; ++index) {
     // This fails for a GPU that our cgroup is denied.
     Nvml::Device card = nullptr;
-    if (nvml.Call("nvmlDeviceGetHandleByIndex_v2", index, &card)) AddCard(nvml, card, index, survey);
+    if (nvml.Call("nvmlDeviceGetHandleByIndex_v2", index, &card))
+      AddCard(nvml, card, index, survey);
   }
 }
 
@@ -148,7 +149,8 @@ void HideUnlisted(absl::string_view list, const std::vector<CudaDevice>& cuda_de
     const auto named = [&](const wire::Gpu& gpu) {
       if (!is_number) return entry.size() > 4 && absl::StartsWith(gpu.uuid(), entry);
       if (cuda_devices.empty()) return gpu.index() == number;
-      return position < cuda_devices.size() && absl::EndsWith(gpu.uuid(), cuda_devices[position].id);
+      return position < cuda_devices.size() &&
+             absl::EndsWith(gpu.uuid(), cuda_devices[position].id);
     };
     const auto found =
         std::find_if(survey.mutable_gpus()->begin(), survey.mutable_gpus()->end(), named);

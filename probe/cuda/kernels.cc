@@ -85,7 +85,8 @@ absl::StatusOr<Kernels> Kernels::Load(const CudaDriver& driver) {
   Kernels kernels(driver);
   CUmodule module = nullptr;
   RETURN_IF_ERROR(ALLOCWATCH_CU(driver, cuModuleLoadData, &module, kKernelsPtx));
-  RETURN_IF_ERROR(ALLOCWATCH_CU(driver, cuModuleGetFunction, &kernels.touch_, module, "touch_pages"));
+  RETURN_IF_ERROR(
+      ALLOCWATCH_CU(driver, cuModuleGetFunction, &kernels.touch_, module, "touch_pages"));
   RETURN_IF_ERROR(ALLOCWATCH_CU(driver, cuModuleGetFunction, &kernels.spin_, module, "spin"));
   return kernels;
 }
@@ -102,7 +103,8 @@ absl::Status Kernels::TouchPages(const Block& block, CUstream stream) const {
 absl::Status Kernels::Spin(absl::Duration duration, CUstream stream) const {
   int64_t nanoseconds = absl::ToInt64Nanoseconds(duration);
   void* parameters[] = {&nanoseconds};
-  return ALLOCWATCH_CU(*cu_, cuLaunchKernel, spin_, 1, 1, 1, 1, 1, 1, 0, stream, parameters, nullptr);
+  return ALLOCWATCH_CU(*cu_, cuLaunchKernel, spin_, 1, 1, 1, 1, 1, 1, 0, stream, parameters,
+                       nullptr);
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> BesideKernel(const CudaDriver& driver,

@@ -1,4 +1,5 @@
-// The two kernels that probes need. They are kept as old PTX, which the driver of any card compiles.
+// The two kernels that probes need. They are kept as old PTX, which the driver of any card
+// compiles.
 
 #pragma once
 
@@ -29,8 +30,8 @@ class Kernels {
   CUfunction spin_ = nullptr;
 };
 
-// `workload` under "kernel=running". The kernel has a stream of its own, so a call that waits for it
-// does so of its own accord.
+// `workload` under "kernel=running". The kernel has a stream of its own, so a call that waits for
+// it does so of its own accord.
 absl::StatusOr<std::unique_ptr<Workload>> BesideKernel(const CudaDriver& driver,
                                                        std::unique_ptr<Workload> workload);
 

@@ -37,7 +37,8 @@ class RegisteredAllocator : public Allocator {
 }  // namespace
 
 AllocatorOr NewRegisteredAllocator(const CudaContext& context) {
-  RETURN_IF_ERROR(context.Require(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, "registered memory"));
+  RETURN_IF_ERROR(
+      context.Require(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, "registered memory"));
   return std::make_unique<RegisteredAllocator>(context.api);
 }
 

@@ -24,7 +24,8 @@ std::string CudaLibraryVersion(const CudaDriver& cu) {
   const std::string name = std::filesystem::canonical(info.dli_fname, ignored).filename();
   absl::string_view version = name;
   // Other names, such as WSL's libcuda.so.1.1, hold no driver version.
-  return absl::ConsumePrefix(&version, "libcuda.so.") && version.size() > 4 ? Printable(version) : "";
+  return absl::ConsumePrefix(&version, "libcuda.so.") && version.size() > 4 ? Printable(version)
+                                                                            : "";
 }
 
 absl::StatusOr<CudaDevice> DescribeCudaDevice(const CudaDriver& cu, int ordinal) {

@@ -52,7 +52,8 @@ std::optional<GpuUsers> UsersOf(const Nvml& nvml, Nvml::Device device) {
   auto processes =
       ListGpuProcesses<NvmlProcessV2>(nvml, "nvmlDeviceGetComputeRunningProcesses_v2", device);
   if (!processes) {
-    processes = ListGpuProcesses<NvmlProcessV1>(nvml, "nvmlDeviceGetComputeRunningProcesses", device);
+    processes =
+        ListGpuProcesses<NvmlProcessV1>(nvml, "nvmlDeviceGetComputeRunningProcesses", device);
   }
   if (!processes) return std::nullopt;
   const auto clients =

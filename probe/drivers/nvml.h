@@ -1,4 +1,5 @@
-// NVIDIA's management library, loaded at run time. It is declared here, as toolkits may lack nvml.h.
+// NVIDIA's management library, loaded at run time. It is declared here, as toolkits may lack
+// nvml.h.
 
 #pragma once
 

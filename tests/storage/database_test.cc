@@ -65,7 +65,8 @@ TEST_F(DatabaseTest, AFailedWriteUndoesOnlyItselfInABatch) {
 TEST_F(DatabaseTest, AFullStoreSaysSoAndGoesOnOnceThereIsRoom) {
   ASSERT_OK_AND_ASSIGN(auto store, Database::Open(path_));
   const auto limit = [&](const std::string& pages) {
-    return store->Write([&](Connection& db) { return db.Script("PRAGMA max_page_count=" + pages); });
+    return store->Write(
+        [&](Connection& db) { return db.Script("PRAGMA max_page_count=" + pages); });
   };
   const auto add = [](Connection& db) { return AddHostRow(db, std::string(100'000, 'x')); };
   ASSERT_OK(limit("1"));
