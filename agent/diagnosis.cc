@@ -71,7 +71,11 @@ Diagnosis DiagnoseHost(const HostLimits& limits, const std::filesystem::path& fa
   const absl::StatusOr<std::filesystem::path> shared = PrepareLockDir(lock_dir);
   const std::string stuck = shared.ok() ? WhyStuck(*shared) : "";
   probe::Inventory inventory{.cuda_problem = stuck, .opencl_problem = stuck};
-  if (stuck.empty()) inventory = probe::Prober().Survey({.opencl = true, .try_cuda = true});
+  const absl::Duration patience =
+      std::min(probe::ProberOptions().query_deadline, limits.replicate_time);
+  if (stuck.empty())
+    inventory =
+        probe::Prober({.query_deadline = patience}).Survey({.opencl = true, .try_cuda = true});
 
   const SystemRoot root = SystemRoot::Choose(facts_root);
   const probe::Gpu* first = inventory.gpus.empty() ? nullptr : &inventory.gpus.front();

@@ -26,7 +26,10 @@ std::string WhyAllOverLimit(const v1::SeriesPlan& plan, const Series& series,
     const bool on_gpu = peak.gpu_bytes > limits.gpu_bytes;
     if (!on_gpu && peak.host_bytes <= limits.pinned_bytes) return "";
     if (!why.empty()) continue;
-    why = absl::StrCat("size ", FormatSize(size), " is over this host's limit of ",
+    const uint64_t needed = on_gpu ? peak.gpu_bytes : peak.host_bytes;
+    why = absl::StrCat("size ", FormatSize(size),
+                       needed == size ? "" : ", at " + FormatSize(needed) + " with its conditions,",
+                       " is over this host's limit of ",
                        FormatSize(on_gpu ? limits.gpu_bytes : limits.pinned_bytes), " of ",
                        on_gpu ? "GPU" : "host", " memory; ask for a smaller --size, or raise ",
                        on_gpu ? "--max-gpu-memory" : "--max-pinned-memory", " on the host");
@@ -56,6 +59,26 @@ v1::Replicate CheckSeries(const v1::SeriesPlan& plan, const probe::Inventory& in
     failure.set_kind(v1::Failure::KIND_ERROR);
   }
   return replicate;
+}
+
+FittedPlan FailForMissingGpu(const v1::Plan& plan, const probe::Inventory& inventory) {
+  const std::string reason =
+      inventory.gpus.empty() && !inventory.cuda_problem.empty()
+          ? Printable(inventory.cuda_problem)
+          : "the driver no longer shows this GPU; see nvidia-smi, or if it was taken out, accept "
+            "that with 'allocwatch changes ack'";
+  FittedPlan fitted{.outcome = {v1::STATE_FAILED, reason}};
+  for (const v1::SeriesPlan& each : plan.series()) {
+    const absl::StatusOr<Series> series = ParseSeries(each.series());
+    if (!series.ok() || !(UsesCuda(*series) || UsesOpenCl(*series))) continue;
+    v1::Replicate& replicate = fitted.impossible.emplace_back();
+    replicate.set_series(each.series());
+    replicate.set_method(DescribeProbe(series->probe).method);
+    replicate.mutable_failure()->set_kind(v1::Failure::KIND_ERROR);
+    replicate.mutable_failure()->set_reason(reason);
+  }
+  fitted.replicate_count = fitted.impossible.size();
+  return fitted;
 }
 
 bool ChoiceCovers(const std::string& choice, const std::string& uuid) {
@@ -101,6 +124,7 @@ void LeaveRoomOnGpu(const probe::Gpu* gpu, probe::Limits& limits) {
 
 FittedPlan FitPlan(const v1::Plan& plan, const probe::Inventory& inventory, const probe::Gpu* gpu,
                    const probe::Limits& limits) {
+  if (gpu != nullptr && gpu->missing) return FailForMissingGpu(plan, inventory);
   FittedPlan fitted{.outcome = {v1::STATE_DONE}};
   v1::Plan runnable = plan;
   runnable.clear_series();
@@ -162,8 +186,13 @@ std::vector<const probe::Gpu*> TargetsOf(const v1::Plan& plan, const HostLimits&
   for (const probe::Gpu& gpu : inventory.gpus) {
     if (is_chosen(gpu.uuid)) targets.push_back(&gpu);
   }
+  if (targets.empty() || !WantsOneGpu(plan, limits)) {
+    for (const probe::Gpu& gpu : inventory.missing_gpus) {
+      if (is_chosen(gpu.uuid)) targets.push_back(&gpu);
+    }
+  }
   // A broken driver lists no GPU, and that is a failure to report, whichever was asked for.
-  if (inventory.gpus.empty() && (is_chosen("") || inventory.driver_broken)) {
+  if (targets.empty() && inventory.gpus.empty() && (is_chosen("") || inventory.driver_broken)) {
     targets.push_back(nullptr);
   }
   return targets;
@@ -171,9 +200,10 @@ std::vector<const probe::Gpu*> TargetsOf(const v1::Plan& plan, const HostLimits&
 
 bool WantsOneGpu(const v1::Plan& plan, const HostLimits& limits) {
   // A plan that uses no GPU would give the same figures for each.
-  return plan.gpus() == "one" || limits.gpus == "one" ||
-         !(AnySeries(plan, UsesCuda) || NeedsOpenCl(plan));
+  return plan.gpus() == "one" || limits.gpus == "one" || !NeedsGpu(plan);
 }
+
+bool NeedsGpu(const v1::Plan& plan) { return AnySeries(plan, UsesCuda) || NeedsOpenCl(plan); }
 
 bool NeedsOpenCl(const v1::Plan& plan) { return AnySeries(plan, UsesOpenCl); }
 

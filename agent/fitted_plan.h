@@ -47,6 +47,7 @@ std::vector<const probe::Gpu*> TargetsOf(const v1::Plan& plan, const HostLimits&
                                          const probe::Inventory& inventory);
 bool WantsOneGpu(const v1::Plan& plan, const HostLimits& limits);
 
+bool NeedsGpu(const v1::Plan& plan);
 bool NeedsOpenCl(const v1::Plan& plan);
 
 }  // namespace allocwatch

@@ -7,6 +7,7 @@
 #include "agent/available_memory.h"
 #include "agent/hold_watch.h"
 #include "agent/host_lock.h"
+#include "agent/missing_gpus.h"
 #include "agent/stuck_children.h"
 #include "agent/tally.h"
 
@@ -68,6 +69,7 @@ Attempt TaskRunner::TryWithLock(const v1::Offer& offer, bool has_waited,
     inventory = host_.Survey({.opencl = true}, absl::ZeroDuration(), cancellation);
   }
   if (cancellation.cancelled()) return {Attempt::Kind::kHeld, "paused for a scheduler's job"};
+  inventory.missing_gpus = MissingGpus(offer, inventory);
   if (TargetsOf(offer.plan(), options_.limits, inventory).empty()) {
     return FinishedAs({v1::STATE_SKIPPED,
                        "the GPU named by --gpus is not one that this host offers; 'allocwatch "

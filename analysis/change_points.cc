@@ -109,6 +109,8 @@ class StepFinder {
       CellVerdict& cell = trial.cells[i];
       trial.strength += Square(cell.change);
       if (!cell.Changed()) continue;
+      // Also where the trial does not pass, so that an empty candidate beside it is dropped first.
+      if (!trial.sides.a[i].measured || !trial.sides.b[i].measured || cell.tail) ++trial.strength;
       const size_t showing = RunsShowing(trial, i, at, end);
       // One odd run that the next did not repeat is no change, and neither is the return from it.
       const size_t earlier = RunsWithOutcome(i, first, at);
@@ -119,7 +121,6 @@ class StepFinder {
       }
       trial.passed = true;
       trial.repeated |= showing >= 2;
-      if (!trial.sides.a[i].measured || !trial.sides.b[i].measured || cell.tail) ++trial.strength;
     }
     trial.strength *=
         static_cast<double>((at - first) * (end - at)) / static_cast<double>(end - first);

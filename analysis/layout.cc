@@ -66,6 +66,9 @@ std::vector<CellOutcome> Outcomes(const CurveSummary& curve, const CurveLayout& 
       if (cell.process_count > curve.failures[0].process_count) whole = nullptr;
     }
   }
+  // A crash hides the sizes that had not had their turn. Those just above one that crashed are
+  // taken to fail as well, so that two runs agree whatever their order was.
+  bool after_crash = curve.cells.empty() || curve.failures.size() == 1;
   std::vector<CellOutcome> outcomes(layout.sizes.size());
   auto cell = cells.begin();
   auto failure = curve.failures.begin();
@@ -75,7 +78,8 @@ std::vector<CellOutcome> Outcomes(const CurveSummary& curve, const CurveLayout& 
     while (failure != curve.failures.end() && failure->size_bytes < size) ++failure;
     const bool measured = cell != cells.end() && cell->size_bytes == size;
     const bool failed = failure != curve.failures.end() && failure->size_bytes == size;
-    const FailureSummary* reason = failed ? &*failure : whole;
+    if (curve.failures.size() > 1 && (measured || failed)) after_crash = !measured;
+    const FailureSummary* reason = failed ? &*failure : after_crash ? whole : nullptr;
     if (reason != nullptr && reason->kind == v1::Failure::KIND_OVER_LIMIT) reason = nullptr;
     if (!measured || (failed && size > 0 && reason != nullptr &&
                       reason->process_count >= std::max(2U, cell->process_count))) {

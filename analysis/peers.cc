@@ -1,6 +1,7 @@
 #include "analysis/peers.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -33,6 +34,7 @@ class PeerGroup {
   PeerGroup(absl::Span<const PeerCard> cards, size_t cell_count, const JudgeOptions& options)
       : cards_(cards),
         keep_cells_(options.keep_cells),
+        resolution_(std::log(options.resolution)),
         judge_(options, kComparisonErrorRate, cell_count * cards.size()),
         standings_(cards.size()) {
     std::map<std::string, std::vector<size_t>> by_host;
@@ -120,11 +122,36 @@ class PeerGroup {
     comparison.set_b_host_count(1);
   }
 
+  // Where the quartiles of the votes' first cards lie further apart than the resolution.
+  std::vector<bool> DividedSizes(const Votes& votes, size_t size_count) const {
+    std::vector<bool> divided(size_count);
+    std::vector<double> levels;
+    for (size_t i = 0; i < size_count; ++i) {
+      levels.clear();
+      for (const std::vector<size_t>& members : votes) {
+        const CellEstimate& cell = estimates_[members[0]][i];
+        if (cell.measured) levels.push_back(cell.level);
+      }
+      if (levels.size() < 4) continue;
+      std::sort(levels.begin(), levels.end());
+      const size_t quarter = levels.size() / 4;
+      divided[i] = levels[levels.size() - 1 - quarter] - levels[quarter] > resolution_;
+    }
+    return divided;
+  }
+
   void AgainstMedian(const CurveLayout& layout, const Votes& votes) {
     const CurveEstimate center = Center(votes);
+    const std::vector<bool> divided = DividedSizes(votes, center.size());
     for (const std::vector<size_t>& members : votes) {
       for (const size_t card : members) {
-        Record(layout, center, card, votes.size() - 1, judge_(layout, center, estimates_[card]));
+        std::vector<CellVerdict> cells = judge_(layout, center, estimates_[card]);
+        for (size_t i = 0; i < cells.size(); ++i) {
+          if (!divided[i] || cells[i].verdict != v1::VERDICT_INCONCLUSIVE) continue;
+          cells[i].doubt = v1::DOUBT_PEERS_DISAGREE;
+          cells[i].processes_needed = 0;
+        }
+        Record(layout, center, card, votes.size() - 1, cells);
       }
     }
   }
@@ -158,6 +185,7 @@ class PeerGroup {
 
   absl::Span<const PeerCard> cards_;
   bool keep_cells_;
+  double resolution_;
   Judge judge_;
   std::vector<PeerStanding> standings_;
   Votes hosts_;

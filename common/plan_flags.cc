@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/files.h"
@@ -159,11 +160,15 @@ absl::StatusOr<v1::Plan> ReadPlanFile(const std::string& path) {
   if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
   v1::Plan plan;
   int number = 0;
-  for (const absl::string_view line :
-       absl::StrSplit(absl::StripPrefix(*text, "\xEF\xBB\xBF"), '\n')) {
+  const std::string lines =
+      absl::StrReplaceAll(absl::StripPrefix(*text, "\xEF\xBB\xBF"), {{"\r\n", "\n"}, {"\r", "\n"}});
+  if (absl::StrContains(lines, '\0')) {
+    return absl::InvalidArgumentError(path + " is not plain text; save it as UTF-8");
+  }
+  for (const absl::string_view line : absl::StrSplit(lines, '\n')) {
     ++number;
     const std::vector<std::string> words =
-        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t"), absl::SkipEmpty());
     if (words.empty()) continue;
     const absl::StatusOr<v1::Plan> part = PlanOfLine(words);
     if (part.ok()) plan.MergeFrom(*part);

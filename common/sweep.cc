@@ -65,7 +65,9 @@ Iterations IterationsAt(const Series& series, uint64_t size_bytes, uint32_t samp
   Iterations rule = {.warmup = 3, .samples = 20};
   if (DescribeProbe(series.probe).costly) {
     const uint64_t affordable = 32 * kSweepMiB / std::max<uint64_t>(size_bytes, 1);
-    rule = {.warmup = size_bytes > 1024 * kSweepMiB ? 0U : 1U,
+    // Where the kernel hands out every page anew, a large first iteration is like any other.
+    const bool fresh_pages = series.probe == Probe::kPinned || series.probe == Probe::kHost;
+    rule = {.warmup = size_bytes > (fresh_pages ? 32 : 1024) * kSweepMiB ? 0U : 1U,
             .samples = static_cast<uint32_t>(std::clamp<uint64_t>(affordable, 1, 8))};
   } else if (size_bytes > 1024 * kSweepMiB) {
     rule = {.warmup = 1, .samples = 10};

@@ -40,6 +40,8 @@ struct Gpu {
   v1::Facts facts;
   // At the time of the survey.
   GpuActivity activity;
+  // It is known only from earlier runs.
+  bool missing = false;
 };
 
 struct Inventory {
@@ -47,6 +49,8 @@ struct Inventory {
   std::vector<Gpu> gpus;
   // The host's other GPUs, which we may watch but never use.
   std::vector<Gpu> hidden_gpus;
+  // Those that should be there and are not. A survey leaves this empty.
+  std::vector<Gpu> missing_gpus;
   // Where known: driver (as NVML has it; prefer /proc), driver_library, cuda, gpus_installed,
   // gpus_visible, mps, opencl, opencl_device.
   v1::Facts facts;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "common/text.h"
 
 namespace allocwatch {
 namespace {
@@ -17,6 +18,16 @@ bool NeedsFormulaGuard(absl::string_view text) {
   if (text.empty() || !absl::StrContains("=+-@", text[0])) return false;
   double number = 0;
   return !(text[0] == '-' && absl::ascii_isdigit(text.back()) && absl::SimpleAtod(text, &number));
+}
+
+// An answer may go to a terminal. Tabs and line ends are harmless within quotes.
+std::string WithoutControls(absl::string_view text) {
+  std::string safe;
+  for (size_t end = 0; (end = text.find_first_of("\t\r\n")) != absl::string_view::npos;) {
+    absl::StrAppend(&safe, Printable(text.substr(0, end)), text.substr(end, 1));
+    text.remove_prefix(end + 1);
+  }
+  return safe + Printable(text);
 }
 
 std::string CsvKey(const Column& column) {
@@ -44,7 +55,8 @@ std::string RenderCsv(const Table& table) {
   for (const auto& row : table.rows) {
     for (size_t i = 0; i < table.columns.size(); ++i) {
       if (i > 0) out += ',';
-      if (i < row.size()) out += CsvField(row[i].has_value ? row[i].value : row[i].text);
+      if (i < row.size())
+        out += CsvField(WithoutControls(row[i].has_value ? row[i].value : row[i].text));
     }
     out += '\n';
   }

@@ -87,11 +87,11 @@ Listener::~Listener() {
   thread_.join();
 }
 
-void Listener::Start(std::function<void(int fd)> accept) {
+void Listener::Start(Accept accept) {
   thread_ = std::thread([this, accept = std::move(accept)] { AcceptUntilClosed(accept); });
 }
 
-void Listener::AcceptUntilClosed(const std::function<void(int)>& accept) {
+void Listener::AcceptUntilClosed(const Accept& accept) {
   const rlim_t ceiling = DescriptorsForConnections();
   std::vector<pollfd> events = {{closing_.get(), POLLIN}};
   for (const UniqueFd& socket : sockets_) events.push_back({socket.get(), POLLIN});
@@ -103,7 +103,7 @@ void Listener::AcceptUntilClosed(const std::function<void(int)>& accept) {
       // The kernel hands out the lowest free number, so a high one means that few are left.
       if (fd >= 0 && static_cast<rlim_t>(fd) < ceiling) {
         SetOption(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-        accept(fd);
+        accept(fd, socket.get());
         continue;
       }
       if (fd >= 0) {

@@ -16,6 +16,8 @@ namespace allocwatch {
 
 class Listener {
  public:
+  using Accept = std::function<void(int fd, int listening_fd)>;
+
   // Listens on every address of `address.host`. Port 0 takes a free port.
   static absl::StatusOr<std::unique_ptr<Listener>> Bind(const HostPort& address);
   // Waits for a call of `accept` in progress.
@@ -25,11 +27,11 @@ class Listener {
 
   // From now on passes each new, non-blocking socket to `accept`, which owns it. Connections that
   // would take the last descriptors, which the store needs, are closed instead.
-  void Start(std::function<void(int fd)> accept);
+  void Start(Accept accept);
 
  private:
   Listener() = default;
-  void AcceptUntilClosed(const std::function<void(int)>& accept);
+  void AcceptUntilClosed(const Accept& accept);
 
   std::vector<UniqueFd> sockets_;
   int port_ = 0;

@@ -114,9 +114,11 @@ class RunningServer final : public Server {
         ServingCredentials(options_.data_dir));
     RETURN_IF_ERROR(Serve(builder));
     listener_ = std::move(listener);
-    listener_->Start([this](int fd) {
+    listener_->Start([this](int fd, int listening_fd) {
       grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
       connection.fd = fd;
+      // Newer versions of gRPC drop a connection that comes without it.
+      connection.listener_fd = listening_fd;
       acceptor_->HandleNewConnection(&connection);
     });
     if (WebOptions web = options_.web; !web.listen.empty()) {

@@ -20,12 +20,12 @@ absl::StatusOr<CheckReport> CheckStore(Connection& db) {
       found("a row of ", row.Bytes(0), " refers to a missing row of ", row.Bytes(2));
     }));
     RETURN_IF_ERROR(db.Query(R"(
-        SELECT id, stored_replicate_count, (SELECT count(*) FROM replicates WHERE run = runs.key)
+        SELECT id, stored_replicate_count, (SELECT count(*) FROM replicates WHERE run = runs.key),
+               thinned
         FROM runs)",
                              {}, [&](const Row& row) {
                                ++report.run_count;
-                               // A run with none left has had its raw samples dropped on purpose.
-                               if (row.Int(2) != 0 && row.Int(2) != row.Int(1)) {
+                               if (row.Int(3) == 0 && row.Int(2) != row.Int(1)) {
                                  found("run ", row.Bytes(0), " has ", row.Int(2), " of its ",
                                        row.Int(1), " replicates");
                                }

@@ -84,6 +84,13 @@ absl::StatusOr<v1::Hello> LoadHello(Connection& db, Key host) {
   return hello;
 }
 
+absl::StatusOr<std::vector<Key>> HostsMentioning(Connection& db, absl::string_view text) {
+  std::vector<Key> hosts;
+  RETURN_IF_ERROR(db.Query("SELECT key FROM hosts WHERE instr(hello, CAST(? AS BLOB))", {text},
+                           [&](const Row& row) { hosts.push_back(row.Int(0)); }));
+  return hosts;
+}
+
 absl::Status SaveHello(Connection& db, Key host, v1::Hello hello) {
   hello.clear_job_ids();
   hello.clear_once();

@@ -37,6 +37,8 @@ absl::Status SetHostLabels(Connection& db, Key host, const std::vector<std::stri
 
 // What its agent last said of it; empty for a host that never joined.
 absl::StatusOr<v1::Hello> LoadHello(Connection& db, Key host);
+// The hosts whose Hello holds this text, such as a GPU's UUID.
+absl::StatusOr<std::vector<Key>> HostsMentioning(Connection& db, absl::string_view text);
 absl::Status SaveHello(Connection& db, Key host, v1::Hello hello);
 absl::Status SetLastSeen(Connection& db, Key host, absl::Time time);
 

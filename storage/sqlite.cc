@@ -33,6 +33,18 @@ struct Binder {
   }
 };
 
+// SQLite notes errno when a statement fails, but not when its commit does. The files still know.
+int LastSystemError(sqlite3* handle) {
+  int error = sqlite3_system_errno(handle);
+  sqlite3_file* log = nullptr;
+  if (error == 0) sqlite3_file_control(handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+  if (log != nullptr && log->pMethods != nullptr) {
+    log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
+  }
+  if (error == 0) sqlite3_file_control(handle, "main", SQLITE_FCNTL_LAST_ERRNO, &error);
+  return error;
+}
+
 }  // namespace
 
 bool Row::IsNull(int column) const {
@@ -76,7 +88,7 @@ Connection::~Connection() {
 absl::Status Connection::Error() const {
   const int code = sqlite3_errcode(handle_) & 0xff;
   const bool from_system = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
-  const int system = from_system ? sqlite3_system_errno(handle_) : 0;
+  const int system = from_system ? LastSystemError(handle_) : 0;
   if (code == SQLITE_FULL || system == ENOSPC || system == EDQUOT || system == EFBIG) {
     return absl::ResourceExhaustedError(
         "the store's disk is full; free some space there (what is stored is safe)");

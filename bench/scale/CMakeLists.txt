@@ -1,5 +1,5 @@
 # It starts real processes with the tests' helpers.
 if(ALLOCWATCH_TESTS)
-  allocwatch_benchmark(scale standin test_support storage)
-  add_dependencies(scale allocwatch)
+  allocwatch_benchmark(scale_bench standin test_support storage)
+  add_dependencies(scale_bench allocwatch)
 endif()

@@ -1,7 +1,7 @@
 // One real server under simulated hosts, and one real idle agent. The hosts run on the same machine
 // as the server, and take their share of its cores.
 //
-//   scale [--hosts 1000] [--rounds 1] [--idle-seconds 30]
+//   scale_bench [--hosts 1000] [--rounds 1] [--idle-seconds 30]
 
 #include <sys/resource.h>
 
@@ -214,7 +214,7 @@ int RunScale(int argc, char** argv) {
     const auto flag = flags.find(argv[i]);
     if (flag == flags.end() || i + 1 == argc || !absl::SimpleAtoi(argv[i + 1], &flag->second) ||
         flag->second < 1) {
-      absl::FPrintF(stderr, "usage: scale [--hosts N] [--rounds N] [--idle-seconds N]\n");
+      absl::FPrintF(stderr, "usage: scale_bench [--hosts N] [--rounds N] [--idle-seconds N]\n");
       return 2;
     }
   }

@@ -10,6 +10,7 @@
 
 #include "allocwatch/v1/agent_service.grpc.pb.h"
 #include "common/channel.h"
+#include "grpcpp/channel.h"
 
 namespace allocwatch::bench {
 

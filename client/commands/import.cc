@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "allocwatch/v1/transfer_service.grpc.pb.h"
 #include "client/command.h"
 #include "client/import/benchmark_names.h"
@@ -17,6 +18,7 @@
 #include "common/run_parts.h"
 #include "common/status.h"
 #include "common/text.h"
+#include "common/times.h"
 #include "grpcpp/channel.h"
 #include "nlohmann/json.hpp"
 #include "report/imports.h"
@@ -140,6 +142,12 @@ absl::StatusOr<Exit> RunImport(const ImportCommandOptions& options) {
   for (size_t i = 0; i < runs.size(); ++i) {
     runs[i].stored = response.stored(static_cast<int>(i));
     if (runs[i].stored) stored_files.insert(runs[i].file);
+  }
+  for (const ImportedRun& run : runs) {
+    if (!run.stored || run.time < absl::Now() + absl::Hours(48)) continue;
+    PrintWarning(absl::StrCat(run.file, " dates a run of ", run.host, " in the future, on ",
+                              FormatDate(run.time), ", so it counts as that host's latest"));
+    break;
   }
   // What was assumed for a file that the store had already was not used.
   for (const auto& [file, report] : reports) {

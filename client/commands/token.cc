@@ -1,5 +1,9 @@
 #include "common/token.h"
 
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "allocwatch/v1/admin_service.grpc.pb.h"
@@ -8,6 +12,7 @@
 #include "client/output.h"
 #include "common/host_list.h"
 #include "common/proto_time.h"
+#include "common/quoted.h"
 #include "common/status.h"
 #include "common/text.h"
 #include "common/times.h"
@@ -94,6 +99,19 @@ struct TokenCreateOptions {
   }
 };
 
+// Asked before the token is made, since neither it nor one in the file can be shown again.
+absl::Status CheckNewTokenFile(const std::filesystem::path& file) {
+  std::error_code error;
+  if (std::filesystem::is_regular_file(file, error) && !std::filesystem::is_empty(file, error)) {
+    return absl::AlreadyExistsError(
+        absl::StrCat(Quoted(file.string()), " exists; remove it, or name another file"));
+  }
+  if (access(std::filesystem::absolute(file, error).parent_path().c_str(), W_OK) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(ErrnoError("cannot write " + Quoted(file.string())).message());
+}
+
 absl::StatusOr<Exit> RunTokenCreate(const TokenCreateOptions& options) {
   v1::CreateTokenRequest request;
   v1::Role role = v1::ROLE_UNSPECIFIED;
@@ -102,6 +120,7 @@ absl::StatusOr<Exit> RunTokenCreate(const TokenCreateOptions& options) {
   request.set_name(options.name);
   request.set_allow_rejoin(options.allow_rejoin);
   if (options.lifetime) *request.mutable_lifetime() = ToProto(*options.lifetime);
+  if (!options.file.empty()) RETURN_IF_ERROR(CheckNewTokenFile(options.file));
   ASSIGN_OR_RETURN(const Connection connection, Connect(options.store));
   ASSIGN_OR_RETURN(const v1::CreateTokenResponse made,
                    Call(connection, &v1::AdminService::Stub::CreateToken, request));

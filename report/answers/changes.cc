@@ -67,6 +67,11 @@ std::string ChangeDetails(const v1::Change& change) {
     absl::StrAppend(&text, " ", Count(event.ranges_size() - 1, "more range"), " changed.");
   if (event.single_measurement()) text += " It rests on a single measurement.";
   if (!event.confirmed()) text += " Unconfirmed: one run shows it so far.";
+  if (!change.accepted_hosts().empty()) {
+    absl::StrAppend(&text, " Accepted so far for ",
+                    HostsPhrase({change.accepted_hosts().begin(), change.accepted_hosts().end()}),
+                    ".");
+  }
   if (!change.has_acknowledgement()) return absl::StrCat(text, " Id ", change.id(), ".");
   const v1::Acknowledgement& accepted = change.acknowledgement();
   return absl::StrCat(text, " Accepted", accepted.by().empty() ? "" : " by ", accepted.by(), " on ",
@@ -79,9 +84,10 @@ std::string ChangesHeadline(const v1::ListChangesResponse& answer) {
       std::count_if(answer.changes().begin(), answer.changes().end(), [](const v1::Change& change) {
         return change.event().verdict() >= v1::VERDICT_SLOWER && !change.has_acknowledgement();
       });
-  return absl::StrCat(Count(answer.changes_size(), "change"), "; ",
-                      open == 0 ? "none is" : Count(open, "is", "are"),
-                      " for the worse and not yet accepted.");
+  return absl::StrCat(
+      Count(answer.changes_size(), "change"), "; ",
+      open == 0 ? "nothing waits" : Count(open, "for the worse waits", "for the worse wait"),
+      " to be accepted.");
 }
 
 Table ChangeData(const v1::ListChangesResponse& answer) {
@@ -111,6 +117,8 @@ Json ChangeJson(const v1::Change& change) {
                             {"by", TextOrNull(accepted.by())},
                             {"time", TimeJson(accepted.time())}};
   }
+  json["accepted_hosts"] =
+      NamesJson(change.has_acknowledgement() ? change.event().hosts() : change.accepted_hosts());
   json.update(EventJson(change.event()));
   return json;
 }
@@ -130,7 +138,11 @@ std::string EventSentence(const v1::ChangeEvent& event) {
       return absl::StrCat(hosts, " had a card replaced on ", date,
                           ", with no change of times found; ", cause, ".");
     case v1::CardChange::KIND_FACTS:
-      return absl::StrCat(hosts, " changed on ", date, " with no effect found; ", cause, ".");
+      return absl::StrCat(hosts, " changed on ", date, " with no effect found",
+                          event.cards_size() > event.hosts_size()
+                              ? absl::StrCat(" on ", event.cards_size(), " GPUs")
+                              : "",
+                          "; ", cause, ".");
     case v1::CardChange::KIND_METHOD_RESET: {
       std::vector<std::string> series;
       for (const v1::MethodChange& method : event.cards(0).method_changes())

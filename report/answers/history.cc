@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -93,6 +94,10 @@ std::string HistoryHeadline(const v1::GetHistoryResponse& answer,
                         absl::StrJoin(answer.by(), " and "),
                         ", with no step to judge within a GPU model.");
   }
+  if (open == steps) {
+    return absl::StrCat(steps == 1 ? "The step" : "Every step", " by ",
+                        absl::StrJoin(answer.by(), " and "), " is inconclusive.");
+  }
   return absl::StrCat("No change was found in ", Count(steps, "step"), " by ",
                       absl::StrJoin(answer.by(), " and "),
                       open > 0 ? "; " + Count(open, "is", "are") + " inconclusive" : "", ".");
@@ -132,18 +137,38 @@ v1::CellComparison FollowedCell(const v1::GetHistoryResponse& answer,
   return cell;
 }
 
-std::string FollowedTime(const v1::HistoryGroup& group, const std::string& gpu,
-                         const v1::CellComparison& followed) {
+// In nanoseconds; 0 where the group lacks the cell.
+double FollowedTime(const v1::HistoryGroup& group, const std::string& gpu,
+                    const v1::CellComparison& followed) {
   for (const v1::Curve& curve : group.curves()) {
     if (curve.gpu() != gpu || curve.series() != followed.series() ||
         curve.phase() != followed.phase())
       continue;
     for (const v1::Cell& cell : curve.cells()) {
       if (cell.size_bytes() != followed.size_bytes()) continue;
-      return FormatNanoseconds(cell.has_median_ns() ? cell.median_ns() : cell.typical_ns());
+      return cell.has_median_ns() ? cell.median_ns() : cell.typical_ns();
     }
   }
-  return "";
+  return 0;
+}
+
+// A step is judged by the runs nearest to it, while a group's time is over all its runs.
+bool TimesMovedElsewhere(const v1::GetHistoryResponse& answer, const v1::CellComparison& followed) {
+  constexpr double kPlainToSee = 1.3;
+  for (const v1::HistoryGroup& to : answer.groups()) {
+    for (const v1::HistoryStep& step : to.steps()) {
+      if (step.change().comparison().verdict() != v1::VERDICT_SAME) continue;
+      std::vector<std::string> values(to.values().begin(), to.values().end());
+      values[absl::c_find(answer.by(), step.fact()) - answer.by().begin()] = step.from_value();
+      for (const v1::HistoryGroup& from : answer.groups()) {
+        if (!absl::c_equal(from.values(), values)) continue;
+        const double a = FollowedTime(from, step.change().gpu(), followed);
+        const double b = FollowedTime(to, step.change().gpu(), followed);
+        if (std::min(a, b) > 0 && std::max(a, b) > kPlainToSee * std::min(a, b)) return true;
+      }
+    }
+  }
+  return false;
 }
 
 Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison& followed) {
@@ -181,7 +206,8 @@ Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison&
       std::vector<TableCell>& row =
           table.rows.emplace_back(std::exchange(lead, std::vector<TableCell>(lead.size())));
       if (!by_gpu) row.emplace_back(gpu);
-      row.emplace_back(FollowedTime(group, gpu, followed));
+      const double time = FollowedTime(group, gpu, followed);
+      row.emplace_back(time > 0 ? FormatNanoseconds(time) : "");
       if (worst == nullptr) continue;
       row.emplace_back(VerdictName(worst->verdict()), VerdictTone(worst->verdict()));
       if (worst->verdict() <= v1::VERDICT_INCONCLUSIVE) continue;
@@ -251,8 +277,14 @@ Document HistoryDocument(const v1::GetHistoryResponse& answer, Detail detail) {
   Document document{.data = answers::HistoryData(answer)};
   document.Say(answers::HistoryHeadline(answer, changed),
                changed.empty() ? Tone::kPlain : VerdictTone(changed[0].range->verdict()));
-  if (!answer.groups().empty())
-    document.Add(answers::GroupTable(answer, answers::FollowedCell(answer, changed)));
+  const v1::CellComparison followed = answers::FollowedCell(answer, changed);
+  if (!answer.groups().empty()) document.Add(answers::GroupTable(answer, followed));
+  if (answers::TimesMovedElsewhere(answer, followed)) {
+    document.Say(
+        "Times that differ across a step that is the same moved at another moment, or are of other "
+        "hosts; `allocwatch changes` says when.",
+        Tone::kCaution);
+  }
   const size_t shown =
       detail == Detail::kFull ? changed.size() : std::min(changed.size(), answers::kMostSteps);
   for (size_t i = 1; i < shown; ++i) document.Say(answers::StepSentence(answer, changed[i]));

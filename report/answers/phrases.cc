@@ -88,7 +88,8 @@ std::vector<const v1::SizeRange*> WorstFirst(const Ranges& ranges) {
   const auto rank = [](const v1::SizeRange* range) {
     const v1::CellComparison& extreme = range->extreme();
     return std::tuple(range->verdict(),
-                      extreme.has_ratio() ? std::abs(std::log(extreme.ratio())) : 0);
+                      extreme.has_ratio() ? std::abs(std::log(extreme.ratio())) : 0,
+                      range->verdict() == v1::VERDICT_FAILING ? range->last_bytes() : 0);
   };
   std::vector<const v1::SizeRange*> sorted(ranges.pointer_begin(), ranges.pointer_end());
   std::stable_sort(sorted.begin(), sorted.end(),
@@ -139,6 +140,9 @@ std::string Remedy(const v1::Comparison& comparison, v1::Doubt doubt) {
       return "an unchanged host can drift this far, so more runs of each side would settle it";
     case v1::DOUBT_HOSTS_DISAGREE:
       return "the cards disagree, so compare those that changed on their own";
+    case v1::DOUBT_PEERS_DISAGREE:
+      return "its peers fall into faster and slower ones, as in a half-finished roll-out, so "
+             "compare two of them, or see `allocwatch history`";
     case v1::DOUBT_TWO_PEERS:
       return "a third host with that GPU model would settle it";
     default:

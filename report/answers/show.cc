@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/facts.h"
@@ -133,6 +134,11 @@ void AppendShapes(const std::vector<SeriesCurves>& all, Detail detail, Document&
   if (!table.rows.empty()) document.Add(std::move(table));
 }
 
+bool Mentions(const std::vector<std::string>& sentences, absl::string_view text) {
+  return absl::c_any_of(
+      sentences, [&](const std::string& sentence) { return absl::StrContains(sentence, text); });
+}
+
 // What went wrong or stands out in a run, a sentence each.
 std::vector<std::string> Troubles(const v1::RunResult& result) {
   const v1::Run& run = result.run();
@@ -158,8 +164,9 @@ std::vector<std::string> Troubles(const v1::RunResult& result) {
     const char* what = kind == v1::Failure::KIND_UNSUPPORTED  ? " is unsupported"
                        : kind == v1::Failure::KIND_OVER_LIMIT ? " was not tried"
                                                               : " failed";
-    troubles.push_back(
-        absl::StrCat(first->series(), what, where, ": ", first->failure().reason(), "."));
+    const std::string& reason = first->failure().reason();
+    troubles.push_back(absl::StrCat(first->series(), what, where,
+                                    Mentions(troubles, reason) ? "" : ": " + reason, "."));
     first = end;
   }
   for (const v1::Curve& curve : result.curves()) {
@@ -194,7 +201,17 @@ void AppendRun(const v1::RunResult& result, Detail detail, Document& document) {
   const bool shortened = AppendTimes(all, detail, document);
   AppendShapes(all, detail, document);
   AppendTroubles(Troubles(result), detail, document);
-  for (const std::string& note : result.run().notes()) document.Say("Note: " + note, Tone::kMuted);
+  for (const std::string& note : result.run().notes()) {
+    // A note on a series ends in its reason, which the run's failures may have given already.
+    if (absl::c_any_of(result.failures(), [&](const v1::SizeFailure& failed) {
+          const std::string& reason = failed.failure().reason();
+          return !reason.empty() && note.ends_with(reason) &&
+                 absl::StrContains(note, failed.series());
+        })) {
+      continue;
+    }
+    document.Say(note.starts_with("Warning: ") ? note : "Note: " + note, Tone::kMuted);
+  }
   if (shortened) {
     document.Say(absl::StrCat("Every size: allocwatch show ", result.run().id(), " --full"),
                  Tone::kMuted);

@@ -36,6 +36,7 @@ const v1::SizeRange* DifferenceFromOnlyPeer(const v1::CardStanding& card) {
 
 std::string StandingsHeadline(const v1::CompareHostsResponse& answer) {
   if (answer.hosts().empty()) return "There are no hosts to compare.";
+  if (answer.coverage().run_count() == 0) return "No host has a run to judge.";
   std::map<v1::Verdict, std::vector<std::string>, std::greater<>> by_verdict;
   int with_peers = 0;
   for (const v1::HostStanding& host : answer.hosts()) {
@@ -191,13 +192,15 @@ Document StandingsDocument(const v1::CompareHostsResponse& answer, Detail detail
                                 ? TableCell("differs", Tone::kCaution)
                                 : answers::ComparisonCell(card.peers(), "no peers"),
                             answers::ComparisonCell(card.past(), "no past")});
-      if (detail == Detail::kBrief && findings.size() == answers::kMostExplained) continue;
       if (std::string text = answers::CardFindings(host, card); !text.empty())
         findings.push_back(std::move(text));
     }
   }
   if (!table.rows.empty()) document.Add(std::move(table));
+  const bool cut = detail == Detail::kBrief && findings.size() > answers::kMostExplained;
+  if (cut) findings.resize(answers::kMostExplained);
   for (std::string& finding : findings) document.Say(std::move(finding));
+  if (cut && hidden == 0) document.Say("--full explains the others too.", Tone::kMuted);
   if (std::string remedy = answers::StandingsRemedy(answer); !remedy.empty()) {
     document.Say(std::move(remedy));
   }

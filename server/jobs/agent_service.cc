@@ -109,7 +109,8 @@ class AgentReactor final : public grpc::ServerBidiReactor<v1::AttachRequest, v1:
           host_ = greeting->host;
           name_ = greeting->name;
           for (v1::AttachResponse& message : greeting->messages) Send(std::move(message));
-          lab_.agents().Add({host_, request_.hello().instance_id(), caller_.id, self});
+          lab_.agents().Add({host_, request_.hello().instance_id(), caller_.id, self,
+                             request_.hello().has_once()});
           lab_.watchers().AllChanged();
           LogInfo("host ", name_, " is online from ", peer);
           ReadNext();

@@ -1,6 +1,5 @@
 #include "server/jobs/agents.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace allocwatch {
@@ -9,6 +8,8 @@ void Agents::Add(ConnectedAgent agent) {
   {
     const std::lock_guard lock(mutex_);
     const storage::Key host = agent.host;
+    once_.erase(host);
+    if (agent.once) once_.insert(host);
     std::swap(online_[host], agent);
   }
   if (agent.stream) agent.stream->Close(absl::UnavailableError("the agent has connected anew"));
@@ -51,11 +52,13 @@ std::optional<absl::Time> Agents::OfflineSince(storage::Key host) const {
   return found == left_.end() ? start_time_ : found->second;
 }
 
-bool Agents::AnyLeftSince(absl::Time time) const {
+std::vector<storage::Key> Agents::LeftSince(absl::Time time) const {
   const std::lock_guard lock(mutex_);
-  return std::any_of(left_.begin(), left_.end(), [&](const auto& left) {
-    return left.second >= time && !online_.contains(left.first);
-  });
+  std::vector<storage::Key> hosts;
+  for (const auto& [host, when] : left_) {
+    if (when >= time && !online_.contains(host) && !once_.contains(host)) hosts.push_back(host);
+  }
+  return hosts;
 }
 
 void Agents::SetProgress(storage::Key host, storage::Key job, v1::TaskProgress progress) {

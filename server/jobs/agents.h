@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "allocwatch/v1/agent_service.pb.h"
 #include "common/clock.h"
 #include "storage/sqlite.h"
@@ -29,6 +30,8 @@ struct ConnectedAgent {
   std::string instance_id;
   std::string credential_id;
   std::shared_ptr<AgentStream> stream;
+  // It is an `agent --once`.
+  bool once = false;
 };
 
 // Thread-safe.
@@ -49,8 +52,9 @@ class Agents {
 
   // Empty while it is online; the server's start where it has not been seen since.
   std::optional<absl::Time> OfflineSince(storage::Key host) const;
-  // Whether some host went offline at `time` or later, and is not back.
-  bool AnyLeftSince(absl::Time time) const;
+  // The hosts that went offline at `time` or later, and are not back. An `agent --once` is
+  // not expected back.
+  std::vector<storage::Key> LeftSince(absl::Time time) const;
   absl::Time start_time() const { return start_time_; }
 
   // What each host last said of its part in a job. Kept until the task ends.
@@ -64,6 +68,8 @@ class Agents {
   mutable std::mutex mutex_;
   absl::flat_hash_map<storage::Key, ConnectedAgent> online_;
   absl::flat_hash_map<storage::Key, absl::Time> left_;
+  // The hosts whose latest agent was an `agent --once`.
+  absl::flat_hash_set<storage::Key> once_;
   std::map<std::pair<storage::Key, storage::Key>, v1::TaskProgress> progress_;
 };
 

@@ -47,6 +47,22 @@ absl::Status CheckRejoin(storage::Connection& db, const storage::HostRecord& hos
   return absl::OkStatus();
 }
 
+// A diskless host knows nothing of a rename, and comes back under the name that it always had.
+absl::StatusOr<storage::HostRecord> HostToJoin(storage::Connection& db,
+                                               const v1::JoinRequest& request,
+                                               const Caller& join_token) {
+  if (join_token.allow_rejoin && !request.gpu_uuids().empty()) {
+    ASSIGN_OR_RETURN(const auto hosts, storage::HostsMentioning(db, request.gpu_uuids(0)));
+    for (const storage::Key key : hosts) {
+      ASSIGN_OR_RETURN(const v1::Hello last, storage::LoadHello(db, key));
+      if (last.name() == request.name() && UuidsOf(last).contains(request.gpu_uuids(0))) {
+        return storage::LoadHost(db, key);
+      }
+    }
+  }
+  return storage::FindOrAddHost(db, request.name());
+}
+
 absl::Status CheckNotRetired(const storage::HostRecord& host) {
   if (!host.retired) return absl::OkStatus();
   return absl::PermissionDeniedError(
@@ -70,9 +86,8 @@ absl::StatusOr<std::string> JoinHost(storage::Connection& db, const v1::JoinRequ
     return absl::InvalidArgumentError("a host's secret must be a new one");
   }
   // A repeat, after a lost answer or a revocation. The host may have been renamed since.
-  ASSIGN_OR_RETURN(
-      const storage::HostRecord host,
-      earlier ? storage::LoadHost(db, *earlier->host) : storage::FindOrAddHost(db, request.name()));
+  ASSIGN_OR_RETURN(const storage::HostRecord host, earlier ? storage::LoadHost(db, *earlier->host)
+                                                           : HostToJoin(db, request, join_token));
   RETURN_IF_ERROR(CheckNotRetired(host));
   if (earlier && !earlier->revoke_time) return host.id;
 

@@ -74,7 +74,8 @@ absl::StatusOr<Greeting> Greet(storage::Connection& db, Lab& lab, const Caller& 
   }
   for (const storage::OpenTask& task : tasks) {
     ASSIGN_OR_RETURN(const v1::Job job, storage::LoadJob(db, task.job));
-    greeting.messages.push_back(lab.OfferOf(job));
+    ASSIGN_OR_RETURN(greeting.messages.emplace_back(),
+                     lab.OfferOf(db, job, host.key, !hello.has_once()));
   }
   return greeting;
 }

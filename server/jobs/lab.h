@@ -69,7 +69,10 @@ class Lab {
   absl::Status Announce(storage::Key job);
   // Offers the jobs whose jitter has passed.
   absl::Status OfferHeldTasks();
-  v1::AttachResponse OfferOf(const v1::Job& job) const;
+  // A host's whole set of cards is known only to its `resident` agent: `agent --once` and a local
+  // run see what they were given.
+  absl::StatusOr<v1::AttachResponse> OfferOf(storage::Connection& db, const v1::Job& job,
+                                             storage::Key host, bool resident) const;
   // After a write has ended a task against the will of its agent.
   void Withdraw(const storage::OpenTask& task);
 
@@ -82,6 +85,9 @@ class Lab {
   JobWatchers& watchers() { return watchers_; }
 
  private:
+  // Does nothing where the host is offline.
+  absl::Status SendOffer(storage::Connection& db, const v1::Job& job, storage::Key host);
+
   absl::StatusOr<storage::Key> KeyOfJob(const std::string& id) const;
   absl::StatusOr<v1::Job> DescribeJob(storage::Key job) const;
 

@@ -7,6 +7,7 @@
 
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
+#include "common/facts.h"
 #include "common/host_list.h"
 #include "common/ids.h"
 #include "common/log.h"
@@ -17,6 +18,7 @@
 #include "server/jobs/host_choice.h"
 #include "server/jobs/ingest.h"
 #include "server/jobs/lab.h"
+#include "server/query/expected_cards.h"
 
 namespace allocwatch {
 namespace {
@@ -122,11 +124,10 @@ absl::Status Lab::Announce(Key job) {
     ASSIGN_OR_RETURN(const v1::Job stored, storage::LoadJob(db, job));
     LogInfo("job ", stored.id(), " for ", Count(stored.task_count(), "host"), ", asked by ",
             stored.requested_by());
-    const v1::AttachResponse offer = OfferOf(stored);
     ASSIGN_OR_RETURN(const auto open, storage::OpenTasks(db, std::nullopt));
     for (const storage::OpenTask& task : open) {
       if (task.job == job && task.state == v1::STATE_QUEUED && !task.hold_time) {
-        agents_.Send(task.host, offer);
+        RETURN_IF_ERROR(SendOffer(db, stored, task.host));
       }
     }
     return absl::OkStatus();
@@ -153,11 +154,24 @@ absl::Status Lab::OfferHeldTasks() {
     }
     return absl::OkStatus();
   }));
-  for (const storage::OpenTask& task : due) agents_.Send(task.host, OfferOf(jobs[task.job]));
+  return db_.Read([&](Connection& db) -> absl::Status {
+    for (const storage::OpenTask& task : due) {
+      RETURN_IF_ERROR(SendOffer(db, jobs[task.job], task.host));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Lab::SendOffer(Connection& db, const v1::Job& job, Key host) {
+  const std::optional<ConnectedAgent> agent = agents_.Find(host);
+  if (!agent) return absl::OkStatus();
+  ASSIGN_OR_RETURN(v1::AttachResponse offer, OfferOf(db, job, host, !agent->once));
+  agent->stream->Send(std::move(offer));
   return absl::OkStatus();
 }
 
-v1::AttachResponse Lab::OfferOf(const v1::Job& job) const {
+absl::StatusOr<v1::AttachResponse> Lab::OfferOf(Connection& db, const v1::Job& job, Key host,
+                                                bool resident) const {
   v1::AttachResponse message;
   v1::Offer& offer = *message.mutable_offer();
   offer.set_job_id(job.id());
@@ -165,6 +179,14 @@ v1::AttachResponse Lab::OfferOf(const v1::Job& job) const {
   *offer.mutable_wait() =
       ToProto(std::max(FromProto(job.expire_time()) - now(), absl::ZeroDuration()));
   offer.set_force(job.force());
+  if (!resident || local()) return message;
+  ASSIGN_OR_RETURN(const std::vector<v1::Run> cards, query::ExpectedCards(db, host, now()));
+  for (const v1::Run& latest : cards) {
+    v1::Gpu& gpu = *offer.add_expected_gpus();
+    gpu.set_uuid(FactValue(latest.facts(), "gpu_uuid"));
+    gpu.set_model(FactValue(latest.facts(), "gpu"));
+    gpu.set_index(latest.gpu_index());
+  }
   return message;
 }
 

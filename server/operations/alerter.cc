@@ -103,7 +103,13 @@ absl::Status ReviewRuns(Lab& lab, const AlertOptions& options) {
 // Whether a host that is down may be in the same wave of reboots as a card that is held.
 absl::StatusOr<bool> OthersAreRebooting(storage::Connection& db, Lab& lab,
                                         const storage::HeldCard& held, absl::Duration within) {
-  if (!lab.agents().AnyLeftSince(held.since - within)) return false;
+  bool any_down = false;
+  for (const storage::Key key : lab.agents().LeftSince(held.since - within)) {
+    ASSIGN_OR_RETURN(const storage::HostRecord host, storage::LoadHost(db, key));
+    any_down = !host.retired;
+    if (any_down) break;
+  }
+  if (!any_down) return false;
   ASSIGN_OR_RETURN(const auto changes, UntoldChanges(db, held.host, held.latest_run));
   for (const v1::CardChange& change : changes) {
     ASSIGN_OR_RETURN(const auto first, storage::FindRun(db, change.after_run_id()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
@@ -24,6 +25,7 @@ constexpr size_t kMaxNoteBytes = 2000;
 // What MergeChanges does not carry through.
 struct ChangeOrigin {
   SlotId slot;
+  std::optional<uint32_t> number;
   std::optional<v1::Acknowledgement> acknowledgement;
 };
 
@@ -79,7 +81,8 @@ FoundChanges FindEvents(Scope& scope, bool with_facts, const JudgeOptions& optio
   for (const HostRecord* host : scope.hosts()) {
     const std::vector<storage::StoredAcknowledgement> accepted =
         reader.Take(storage::LoadAcknowledgements(reader.db(), host->key));
-    for (const SlotId slot : scope.Slots(*host)) {
+    const std::vector<SlotId> slots = scope.Slots(*host);
+    for (const SlotId slot : slots) {
       CoverSlot(scope, *host, slot, coverage);
       for (storage::StoredChange& stored :
            IsDefaultSensitivity(options)
@@ -92,8 +95,12 @@ FoundChanges FindEvents(Scope& scope, bool with_facts, const JudgeOptions& optio
           continue;
         }
         change.set_host(host->name);
+        ChangeOrigin& origin = found.origins[change.after_run_id()];
+        origin.slot = slot;
+        if (!change.has_gpu_index()) {
+          origin.number = CardNumber(reader, slot, reader.Runs(slot).back(), slots.size());
+        }
         if (change.kind() == v1::CardChange::KIND_TIMING) {
-          ChangeOrigin& origin = found.origins[change.after_run_id()] = {slot};
           if (const auto* note = FindAcknowledgement(accepted, change))
             origin.acknowledgement = *note;
         }
@@ -111,13 +118,21 @@ v1::Change DescribeEvent(v1::ChangeEvent event, FoundChanges& found) {
   change.set_id(absl::c_min_element(event.cards(), [](const auto& a, const auto& b) {
                   return FromProto(a.time()) < FromProto(b.time());
                 })->after_run_id());
-  const auto acknowledgement = [&](const v1::CardChange& card) {
-    return found.origins[card.after_run_id()].acknowledgement;
-  };
-  if (event.kind() == v1::CardChange::KIND_TIMING &&
-      absl::c_all_of(event.cards(),
-                     [&](const auto& card) { return acknowledgement(card).has_value(); })) {
-    *change.mutable_acknowledgement() = *acknowledgement(event.cards(0));
+  std::set<std::string> accepted(event.hosts().begin(), event.hosts().end());
+  v1::Acknowledgement latest;
+  for (v1::CardChange& card : *event.mutable_cards()) {
+    const ChangeOrigin& origin = found.origins[card.after_run_id()];
+    if (origin.number) card.set_gpu_index(*origin.number);
+    if (event.kind() != v1::CardChange::KIND_TIMING || !origin.acknowledgement) {
+      accepted.erase(card.host());
+    } else if (FromProto(origin.acknowledgement->time()) >= FromProto(latest.time())) {
+      latest = *origin.acknowledgement;
+    }
+  }
+  if (std::ssize(accepted) == event.hosts_size()) {
+    *change.mutable_acknowledgement() = std::move(latest);
+  } else {
+    change.mutable_accepted_hosts()->Add(accepted.begin(), accepted.end());
   }
   *change.mutable_event() = std::move(event);
   return change;

@@ -95,31 +95,10 @@ void NoteRuns(Reader& reader, const std::vector<UsedRun>& runs, absl::flat_hash_
     if (run.disturbed())
       coverage.Warn("Other work used the GPU during ", run.id(), " on ", used.host, ".");
     if (run.state() != v1::STATE_DONE) {
-      coverage.Warn("Run ", run.id(), " on ", used.host, " is ", StateName(run.state()),
-                    ", so it may lack cells.");
+      coverage.LackOn(used.host,
+                      absl::StrCat("Runs that are ", StateName(run.state()), " may lack cells: "));
     }
   }
-}
-
-void NoteMethods(const Pairing& pairing, CoverageBuilder& coverage) {
-  for (const auto& [a, b] : pairing.crossed_series) {
-    coverage.Warn("The conditions differ: ", b, " is set against ", a, ".");
-  }
-  const auto imported = [](const UsedRun& used) { return used.run.imported && used.run.key > 0; };
-  bool other_tool =
-      absl::c_any_of(pairing.a_runs, imported) != absl::c_any_of(pairing.b_runs, imported);
-  for (const v1::MethodChange& change : pairing.result.comparison().method_changes()) {
-    if (change.a() == 0 || change.b() == 0) {
-      other_tool = true;
-    } else if (change.compared()) {
-      coverage.Warn("The method of ", change.series(), " differs (version ", change.a(), " and ",
-                    change.b(), "), which may explain a difference.");
-    } else {
-      coverage.Lack("Left out: ", change.series(), ", whose method changed from version ",
-                    change.a(), " to ", change.b(), ". That resets its baseline.");
-    }
-  }
-  if (other_tool) coverage.Warn(kMixedMethodsWarning);
 }
 
 // Names the hosts of `cards` that were not used, since they have no partner on the other side.
@@ -131,7 +110,8 @@ void NoteUnpaired(const Cards& cards, const google::protobuf::RepeatedPtrField<s
     if (!present.contains(card->host)) absent.push_back(card->host);
   }
   if (!absent.empty())
-    coverage.Lack("Left out: ", CompressHostList(absent), ", with runs of ", side, " only.");
+    coverage.Lack("Left out: ", CompressHostList(absent), ", with finished runs of ", side,
+                  " only.");
 }
 
 void JoinValues(const std::string& more, std::string& values) {

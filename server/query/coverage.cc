@@ -86,6 +86,7 @@ v1::Coverage CoverageBuilder::Build() {
     *coverage_.mutable_first_time() = ToProto(first_);
     *coverage_.mutable_last_time() = ToProto(last_);
   }
+  for (const auto& [lead, names] : names_) Lack(lead, CompressHostList(names), ".");
   if (disturbed_ > 0) Lack("Left out: ", Count(disturbed_, "disturbed run"), ".");
   return coverage_;
 }

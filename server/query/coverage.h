@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
@@ -33,6 +35,9 @@ class CoverageBuilder {
     AddOnce(absl::StrCat(parts...), *coverage_.mutable_warnings());
   }
 
+  // Hosts or cards that lack the same thing share one sentence, which ends in their list.
+  void LackOn(const std::string& name, const std::string& lead) { names_[lead].push_back(name); }
+
   // Names the hosts of the scope that added no run, and the longest stretches of days without one.
   void NoteSilences(Scope& scope);
 
@@ -46,6 +51,7 @@ class CoverageBuilder {
                       google::protobuf::RepeatedPtrField<std::string>& sentences);
 
   v1::Coverage coverage_;
+  std::map<std::string, std::vector<std::string>> names_;
   absl::flat_hash_set<std::string> hosts_;
   absl::flat_hash_set<int64_t> days_;
   absl::Time first_ = absl::InfiniteFuture();

@@ -139,7 +139,9 @@ absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
   options.depth = DepthFor(card_count);
   std::vector<v1::ModelComparison> results;
   for (const PlannedStep& step : steps) {
-    results.push_back(CompareCards(reader, step.a, step.b, options).result);
+    Pairing pairing = CompareCards(reader, step.a, step.b, options);
+    NoteMethods(pairing, coverage);
+    results.push_back(std::move(pairing.result));
     results.back().set_gpu(reader.ModelName(step.model));
   }
   AddPairEffects(groups, by, steps, results, response);

@@ -209,7 +209,10 @@ Pairing CompareCards(Reader& reader, const Cards& a, const Cards& b,
   std::vector<CardRuns> cards;
   for (const ChosenRuns& runs : chosen) {
     const std::string& host = runs.card->host;
-    const std::optional<uint32_t> gpu = runs.card->runs.back().gpu_index;
+    const std::optional<SlotId> slot = runs.card->slot;
+    const std::optional<uint32_t> gpu =
+        CardNumber(reader, slot.value_or(SlotId()), runs.card->runs.back(),
+                   slot ? reader.Take(storage::ListSlots(reader.db(), slot->host)).size() : 0);
     cards.push_back({.host = host,
                      .card = gpu ? absl::StrCat(host, ":", *gpu) : host,
                      .a = OldestFirst(reader, runs.a),
@@ -229,6 +232,27 @@ Pairing CompareCards(Reader& reader, const Cards& a, const Cards& b,
   ListHostsOf(pairing.b_runs, *pairing.result.mutable_b_hosts());
   reader.Forget();
   return pairing;
+}
+
+void NoteMethods(const Pairing& pairing, CoverageBuilder& coverage) {
+  for (const auto& [a, b] : pairing.crossed_series) {
+    coverage.Warn("The conditions differ: ", b, " is set against ", a, ".");
+  }
+  const auto imported = [](const UsedRun& used) { return used.run.imported && used.run.key > 0; };
+  bool other_tool =
+      absl::c_any_of(pairing.a_runs, imported) != absl::c_any_of(pairing.b_runs, imported);
+  for (const v1::MethodChange& change : pairing.result.comparison().method_changes()) {
+    if (change.a() == 0 || change.b() == 0) {
+      other_tool = true;
+    } else if (change.compared()) {
+      coverage.Warn("The method of ", change.series(), " differs (version ", change.a(), " and ",
+                    change.b(), "), which may explain a difference.");
+    } else {
+      coverage.Lack("Left out: ", change.series(), ", whose method changed from version ",
+                    change.a(), " to ", change.b(), ". That resets its baseline.");
+    }
+  }
+  if (other_tool) coverage.Warn(kMixedMethodsWarning);
 }
 
 }  // namespace allocwatch::query

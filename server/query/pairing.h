@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "allocwatch/v1/query.pb.h"
 #include "analysis/options.h"
+#include "server/query/coverage.h"
 #include "server/query/selection.h"
 
 namespace allocwatch::query {
@@ -50,5 +51,8 @@ struct Pairing {
 // its runs nearest the switch. Otherwise the latest runs of A's cards are set against the latest of
 // B's.
 Pairing CompareCards(Reader& reader, const Cards& a, const Cards& b, const PairingOptions& options);
+
+// Says where the sides were not measured alike.
+void NoteMethods(const Pairing& pairing, CoverageBuilder& coverage);
 
 }  // namespace allocwatch::query

@@ -129,4 +129,10 @@ v1::Run Reader::LoadRun(Key run) {
   return run < 0 ? adopted_[run].first : Take(storage::LoadRun(db_, run));
 }
 
+std::optional<uint32_t> CardNumber(Reader& reader, SlotId slot, const SlotRun& run,
+                                   size_t slot_count) {
+  if (run.gpu_index || slot_count < 2 || reader.Model(run).empty()) return run.gpu_index;
+  return static_cast<uint32_t>(slot.number);
+}
+
 }  // namespace allocwatch::query

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/change_points.h"
+#include "analysis/compare.h"
 #include "analysis/events.h"
 #include "common/proto_time.h"
 
@@ -35,6 +36,35 @@ std::vector<ChangePoint> SearchInPieces(Reader& reader, absl::Span<const SlotRun
   return points;
 }
 
+// The search takes one odd run for noise. Where that run alone had its configuration, as when a
+// driver is tried and rolled back, the `change` of facts before run `at` gets its effect here.
+void JudgeBriefTrial(Reader& reader, absl::Span<const SlotRun> steady, size_t at,
+                     JudgeOptions options, v1::CardChange& change) {
+  constexpr size_t kMostRuns = 5;
+  const auto alike = [&](size_t a, size_t b) {
+    return steady[a].configuration == steady[b].configuration;
+  };
+  if (alike(at - 1, at)) return;
+  size_t first = at - 1;
+  while (first > 0 && at - first < kMostRuns && alike(first - 1, first)) --first;
+  size_t end = at + 1;
+  while (end < steady.size() && end - at < kMostRuns && alike(end, at)) ++end;
+  if (!(first > 0 && first + 1 == at) && !(end < steady.size() && end == at + 1)) return;
+
+  options.keep_cells = false;
+  const CardRuns card{.a = reader.Summaries(steady.subspan(first, at - first)),
+                      .b = reader.Summaries(steady.subspan(at, end - at))};
+  const v1::Comparison comparison = Compare({&card, 1}, options);
+  if (comparison.verdict() < v1::VERDICT_FASTER) return;
+  change.set_kind(v1::CardChange::KIND_TIMING);
+  change.set_verdict(comparison.verdict());
+  change.set_confirmed(false);
+  change.set_single_measurement(comparison.single_measurement());
+  for (const v1::SizeRange& range : comparison.ranges()) {
+    if (range.verdict() >= v1::VERDICT_FASTER) *change.add_ranges() = range;
+  }
+}
+
 }  // namespace
 
 std::vector<storage::StoredChange> FindSlotChanges(Reader& reader, absl::Span<const SlotRun> steady,
@@ -58,6 +88,7 @@ std::vector<storage::StoredChange> FindSlotChanges(Reader& reader, absl::Span<co
     const Key after = steady[i].key;
     if (std::optional<v1::CardChange> change =
             FindFactChange(reader.LoadRun(before), reader.LoadRun(after))) {
+      JudgeBriefTrial(reader, steady, i, options, *change);
       by_position.insert({i, {before, after, *std::move(change)}});
     }
   }

@@ -1,6 +1,7 @@
 // Every host beside its peers and its own past.
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <map>
 #include <set>
@@ -11,64 +12,15 @@
 #include "common/host_list.h"
 #include "common/proto_time.h"
 #include "common/status.h"
-#include "common/times.h"
 #include "server/query/answers.h"
 #include "server/query/coverage.h"
+#include "server/query/latest_cards.h"
 #include "server/query/past.h"
 #include "server/query/severity.h"
 #include "storage/run_listing.h"
 
 namespace allocwatch::query {
 namespace {
-
-// A card whose host has gone on for this long without it has been taken out.
-constexpr absl::Duration kCardGoneAfter = absl::Hours(24 * 30);
-
-struct LatestCard {
-  const HostRecord* host;
-  SlotId slot;
-  SlotRun run;
-  // No filter passed over a later steady run, so the stored standing is of this one.
-  bool is_newest = true;
-};
-
-std::string CardLabel(const LatestCard& card) {
-  return card.run.gpu_index ? absl::StrCat(card.host->name, ":", *card.run.gpu_index)
-                            : card.host->name;
-}
-
-std::vector<LatestCard> LatestCardsOf(Scope& scope, const HostRecord& host,
-                                      CoverageBuilder* coverage) {
-  Reader& reader = scope.reader();
-  std::vector<LatestCard> cards;
-  absl::Time newest = absl::InfinitePast();
-  for (const SlotId slot : scope.Slots(host)) {
-    bool is_newest = true;
-    reader.Note(storage::VisitSlotRunsBackwards(reader.db(), slot, [&](const SlotRun& run) {
-      if (run.disturbed) {
-        if (coverage != nullptr && scope.Passes(run)) coverage->LeaveOutDisturbed();
-        return true;
-      }
-      if (!scope.Passes(run)) {
-        is_newest = false;
-        return run.time >= scope.since();
-      }
-      cards.push_back({&host, slot, run, is_newest});
-      newest = std::max(newest, run.time);
-      return false;
-    }));
-  }
-  std::erase_if(cards, [&](const LatestCard& card) {
-    const bool gone = newest - card.run.time > kCardGoneAfter;
-    if (gone && coverage != nullptr) {
-      coverage->Lack("Left out: ", CardLabel(card), " (",
-                     ModelPhrase(reader.ModelName(reader.Model(card.run))), "), last measured on ",
-                     FormatDate(card.run.time), ".");
-    }
-    return gone;
-  });
-  return cards;
-}
 
 void DropSameRanges(v1::Comparison& comparison) {
   auto& ranges = *comparison.mutable_ranges();
@@ -78,17 +30,27 @@ void DropSameRanges(v1::Comparison& comparison) {
                ranges.end());
 }
 
-v1::CardStanding PastOf(Reader& reader, const LatestCard& card, const JudgeOptions& options) {
-  if (card.is_newest && reader.cells().empty() && IsDefaultSensitivity(options)) {
-    return reader.Take(storage::LoadPast(reader.db(), card.slot));
-  }
-  std::vector<SlotRun> steady = reader.SteadyRuns(card.slot);
-  std::erase_if(steady, [&](const SlotRun& run) {
-    return RanBefore(card.run, run) || !reader.HasCells(run);
-  });
-  v1::CardStanding past = JudgePast(reader, card.slot, steady, options);
+v1::CardStanding PastUpTo(Reader& reader, SlotId slot, const SlotRun& last,
+                          const JudgeOptions& options) {
+  std::vector<SlotRun> steady = reader.SteadyRuns(slot);
+  std::erase_if(steady,
+                [&](const SlotRun& run) { return RanBefore(last, run) || !reader.HasCells(run); });
+  v1::CardStanding past = JudgePast(reader, slot, steady, options);
   reader.Forget();
   return past;
+}
+
+v1::CardStanding PastOf(Reader& reader, const LatestCard& card, const JudgeOptions& options) {
+  v1::CardStanding worst = card.is_newest && reader.cells().empty() && IsDefaultSensitivity(options)
+                               ? reader.Take(storage::LoadPast(reader.db(), card.slot))
+                               : PastUpTo(reader, card.slot, card.run, options);
+  for (const SlotRun& run : card.earlier) {
+    v1::CardStanding past = PastUpTo(reader, card.slot, run, options);
+    const bool worse = past.past().verdict() >= v1::VERDICT_SLOWER &&
+                       Severity(past.past()) > Severity(worst.past());
+    if (worse || !worst.has_past()) worst = std::move(past);
+  }
+  return worst;
 }
 
 v1::Attribution DifferencesFromPeers(Reader& reader, const std::vector<LatestCard>& group,
@@ -106,12 +68,12 @@ void JudgeGroup(Reader& reader, const std::vector<LatestCard>& group, const Judg
                 std::map<Key, v1::HostStanding>& standings) {
   std::vector<PeerCard> peers;
   std::set<Key> hosts;
+  std::deque<RunSummary> summaries;
   for (const LatestCard& card : group) {
-    peers.push_back({card.host->name, &reader.Summary(card.run.key)});
+    peers.push_back({card.host->name, &summaries.emplace_back(LatestCells(reader, card))});
     hosts.insert(card.host->key);
   }
   std::vector<PeerStanding> judged = ComparePeers(peers, options);
-  reader.Forget();
 
   for (size_t i = 0; i < group.size(); ++i) {
     const LatestCard& card = group[i];
@@ -120,7 +82,7 @@ void JudgeGroup(Reader& reader, const std::vector<LatestCard>& group, const Judg
     v1::CardStanding& standing = *host->second.add_cards() = PastOf(reader, card, options);
     if (standing.has_past()) DropSameRanges(*standing.mutable_past());
     standing.set_gpu(reader.ModelName(reader.Model(card.run)));
-    if (card.run.gpu_index) standing.set_gpu_index(*card.run.gpu_index);
+    if (card.number) standing.set_gpu_index(*card.number);
     standing.set_run_id(reader.LoadRun(card.run.key).id());
     *standing.mutable_time() = ToProto(card.run.time);
     standing.set_imported(card.run.imported);
@@ -144,20 +106,21 @@ Rank CardSeverity(const v1::CardStanding& card) {
   return std::max({Rank(card.verdict(), 0), Severity(card.peers()), Severity(card.past())});
 }
 
-// A run that failed before it measured anything has no place in history, and must not pass unseen.
-bool LatestRunFailed(Scope& scope, Key host) {
-  bool failed = false;
+// A run that measured nothing has no place in history, and must not pass unseen.
+void NoteLatestRun(Scope& scope, const HostRecord& host, CoverageBuilder& coverage) {
   scope.reader().Note(storage::VisitRunsBackwards(
-      scope.reader().db(), {.host = host, .since = scope.since(), .until = scope.until()},
+      scope.reader().db(), {.host = host.key, .since = scope.since(), .until = scope.until()},
       [&](const storage::ListedRun& listed) {
-        failed = listed.state == v1::STATE_FAILED;
+        if (listed.state == v1::STATE_FAILED) {
+          coverage.LackOn(host.name, "The latest run failed on ");
+        } else if (listed.state == v1::STATE_SKIPPED) {
+          coverage.LackOn(host.name, "The latest run could measure nothing on ");
+        }
         return false;
       }));
-  return failed;
 }
 
-void NoteHosts(const v1::CompareHostsResponse& response, const std::vector<std::string>& failed,
-               CoverageBuilder& coverage) {
+void NoteHosts(const v1::CompareHostsResponse& response, CoverageBuilder& coverage) {
   const auto note = [&](const char* what, const auto& holds) {
     std::vector<std::string> names;
     for (const v1::HostStanding& host : response.hosts()) {
@@ -168,12 +131,11 @@ void NoteHosts(const v1::CompareHostsResponse& response, const std::vector<std::
   using Host = const v1::HostStanding&;
   using Card = const v1::CardStanding&;
   note("Not measured: ", [](Host host) { return host.cards().empty(); });
-  note("Stale, with no run for over a week: ", [](Host host) { return host.stale(); });
   note("Offline: ", [](Host host) { return host.has_online() && !host.online(); });
   note("Without peers: ", [](Host host) {
-    return absl::c_any_of(host.cards(), [](Card card) { return !card.has_peers(); });
+    return absl::c_any_of(
+        host.cards(), [](Card card) { return card.peer_host_count() == 0 && !card.has_peers(); });
   });
-  if (!failed.empty()) coverage.Lack("The latest run failed on ", CompressHostList(failed), ".");
 }
 
 }  // namespace
@@ -189,7 +151,6 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
   std::map<Key, v1::HostStanding> standings;
   std::map<std::string, std::vector<LatestCard>> groups;
   std::set<std::string> reported_models;
-  std::vector<std::string> failed;
   for (const HostRecord& host : scope.all_hosts()) {
     const bool reported =
         scope.FindHost(host.key) != nullptr && (!host.retired || scope.names_hosts());
@@ -203,12 +164,16 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
     standing.set_name(host.name);
     if (online && host.joined) standing.set_online(online(host.key));
     const absl::Time stale_before = std::min(scope.now(), scope.until()) - kStaleAfter;
+    const auto is_stale = [&](const LatestCard& card) { return card.run.time < stale_before; };
     for (const LatestCard& card : cards) {
       coverage.Add(host.name, card.run);
       reported_models.insert(reader.Model(card.run));
-      if (card.run.time < stale_before) standing.set_stale(true);
+      if (!is_stale(card)) continue;
+      standing.set_stale(true);
+      coverage.LackOn(absl::c_all_of(cards, is_stale) ? host.name : CardLabel(card),
+                      "Stale, with no run for over a week: ");
     }
-    if (LatestRunFailed(scope, host.key)) failed.push_back(host.name);
+    NoteLatestRun(scope, host, coverage);
   }
   for (const std::string& model : reported_models)
     JudgeGroup(reader, groups[model], options, standings);
@@ -228,7 +193,7 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
   v1::CompareHostsResponse response;
   for (const auto& [rank, standing] : worst_first) *response.add_hosts() = std::move(*standing);
   if (!worst_first.empty()) response.set_verdict(worst_first.begin()->first.first);
-  NoteHosts(response, failed, coverage);
+  NoteHosts(response, coverage);
   if (reported_models.empty()) NoteNewestRun(reader, coverage);
   coverage.WarnIfMixed();
   *response.mutable_coverage() = coverage.Build();

@@ -70,6 +70,7 @@ TEST(CsvOutput, HoldsExactValuesAndNoFormulas) {
   for (const std::string text : {"=1+1", "+A1", "-1+A1", "@SUM(A1)", " =1", "'quoted"})
     EXPECT_EQ(CsvField(text), "'" + text);
   EXPECT_EQ(CsvField("-1.5"), "-1.5");
+  EXPECT_EQ(RenderCsv(Table{.columns = {{"A"}}, .rows = {{"x\x1b[2J"}}}), "a\nx\\x1b[2J\n");
   EXPECT_EQ(CsvField("a,\"b\""), "\"a,\"\"b\"\"\"");
 }
 

@@ -137,5 +137,40 @@ TEST_F(ChangesTest, TheTimelineMarksChangesAndFacts) {
   EXPECT_THAT(point.changed_groups(), ElementsAre("driver"));
 }
 
+TEST_F(ChangesTest, ASecondRunConfirmsAFailureAndLeavesItsDate) {
+  Daily({}, 4);
+  const std::string first = Arrive({.day = 4, .boot = "boot-2", .largest_fails = true});
+  Arrive({.day = 5, .boot = "boot-2", .largest_fails = true});
+  const v1::ListChangesResponse answer = Changes();
+  ASSERT_EQ(answer.changes_size(), 1);
+  EXPECT_EQ(answer.changes(0).id(), first);
+  EXPECT_TRUE(answer.changes(0).event().confirmed());
+}
+
+TEST_F(ChangesTest, ADriverThatWasTriedForOneRunHasItsEffect) {
+  Daily({}, 6);
+  Arrive({.day = 6, .slowdown = 3, .driver = "570.1"});
+  Daily({.day = 7}, 12);
+  const v1::ListChangesResponse answer = Changes({}, /*with_facts=*/true);
+  ASSERT_EQ(answer.changes_size(), 2);
+  EXPECT_EQ(answer.changes(0).event().verdict(), v1::VERDICT_SLOWER);
+  EXPECT_FALSE(answer.changes(0).event().confirmed());
+  EXPECT_EQ(answer.changes(1).event().verdict(), v1::VERDICT_FASTER);
+  EXPECT_EQ(Standings().verdict(), v1::VERDICT_SAME);
+}
+
+TEST_F(ChangesTest, NamesTheHostsOnWhichAChangeIsAcceptedSoFar) {
+  for (const char* host : {"a", "b"}) {
+    Daily({.host = host}, 6);
+    Daily({.host = host, .day = 6, .slowdown = 2}, 9);
+  }
+  v1::AcknowledgeChangesRequest request;
+  request.mutable_filter()->set_hosts("b");
+  request.set_note("expected");
+  ASSERT_OK(queries_.AcknowledgeChanges(request, "admin"));
+  EXPECT_FALSE(Changes().changes(0).has_acknowledgement());
+  EXPECT_THAT(Changes().changes(0).accepted_hosts(), testing::ElementsAre("b"));
+}
+
 }  // namespace
 }  // namespace allocwatch::test

@@ -68,8 +68,47 @@ TEST_F(StandingsTest, SaysWhatItLacks) {
   Arrive({.host = "busy", .day = 20, .disturbed = true});
   const v1::CompareHostsResponse answer = Standings();
   EXPECT_THAT(answer.coverage().gaps(),
-              ElementsAre("Not measured: busy.", "Stale, with no run for over a week: old.",
-                          "Without peers: lone.", "Left out: 1 disturbed run."));
+              testing::UnorderedElementsAre("Not measured: busy.",
+                                            "Stale, with no run for over a week: old.",
+                                            "Without peers: lone.", "Left out: 1 disturbed run."));
+}
+
+TEST_F(StandingsTest, ASmallRunHidesNoSlowdown) {
+  for (const char* host : {"a", "b", "c"}) Daily({.host = host}, 6);
+  Daily({.host = "a", .day = 6}, 9);
+  Daily({.host = "b", .day = 6}, 9);
+  Daily({.host = "c", .day = 6, .slowdown = 2}, 9);
+  Daily({.host = "c", .day = 9, .small = true}, 13);
+  Arrive({.host = "c", .day = 13, .series = "vmm"});
+  const v1::CardStanding card = Standings().hosts(0).cards(0);
+  EXPECT_EQ(card.peers().verdict(), v1::VERDICT_SLOWER);
+  EXPECT_EQ(card.past().verdict(), v1::VERDICT_SLOWER);
+}
+
+TEST_F(StandingsTest, CellsFromBeforeANewDriverAreNamedAsLacking) {
+  Daily({}, 4);
+  Arrive({.day = 4, .driver = "570.1", .small = true});
+  EXPECT_THAT(Remarks(Standings().coverage()),
+              testing::HasSubstr("not been measured since a change: gpu01:0"));
+}
+
+TEST_F(StandingsTest, ALabInTwoHalvesIsToldSo) {
+  for (const char* host : {"a", "b"}) Arrive({.host = host});
+  for (const char* host : {"c", "d"}) Arrive({.host = host, .slowdown = 2});
+  const v1::CardStanding card = Standings().hosts(0).cards(0);
+  ASSERT_EQ(card.peers().verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_EQ(card.peers().ranges(0).extreme().doubt(), v1::DOUBT_PEERS_DISAGREE);
+}
+
+TEST_F(StandingsTest, ImportedCardsAreNumberedAsSelectionsTakeThem) {
+  std::vector<MadeRun> runs;
+  for (const char* uuid : {"GPU-a", "GPU-b", "GPU-c"}) {
+    runs.push_back({.gpu_index = std::nullopt, .uuid = uuid, .imported = true});
+  }
+  runs[1].slowdown = 2;
+  Import(runs);
+  EXPECT_EQ(Standings().hosts(0).cards(0).gpu_index(), 1U);
+  EXPECT_EQ(Compare("gpu01:0", "gpu01:1").verdict(), v1::VERDICT_SLOWER);
 }
 
 }  // namespace

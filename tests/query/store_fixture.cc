@@ -66,7 +66,7 @@ v1::RunData MakeRunData(const MadeRun& made) {
     replicate.set_series(made.series);
     replicate.set_method(made.method);
     replicate.set_number(number);
-    for (int power = 18; power < 30; ++power) {
+    for (int power = 18; power < (made.small ? 19 : 30); ++power) {
       v1::SizeResult& size = *replicate.add_sizes();
       size.set_size_bytes(uint64_t{1} << power);
       if (made.largest_fails && power == 29) {

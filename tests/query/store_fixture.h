@@ -30,6 +30,8 @@ struct MadeRun {
   std::string kernel = "6.1.0";
   std::string series = "device";
   uint32_t method = 1;
+  // Only the smallest size.
+  bool small = false;
   bool largest_fails = false;
   bool disturbed = false;
   bool imported = false;

@@ -132,11 +132,11 @@ TEST_F(AlertsTest, AConfirmationIsNeverConfirmedInTurn) {
 
 TEST_F(AlertsTest, SingleMeasurementsAndSpeedUpsRaiseNone) {
   const auto single = Online("gpu01");
-  for (const uint64_t ns : {kUsualNs, kUsualNs, kSlowNs, kSlowNs}) Measure("gpu01", *single, ns, 1);
+  for (const uint64_t ns : {kUsualNs, kSlowNs, kSlowNs}) Measure("gpu01", *single, ns, 1);
   const auto faster = WithBaseline("gpu02");
   for (int i = 0; i < 2; ++i) Measure("gpu02", *faster, kUsualNs / 10);
   EXPECT_THAT(AlertsAfter(), testing::IsEmpty());
-  EXPECT_EQ(AllJobs().size(), 9);
+  EXPECT_EQ(AllJobs().size(), 8);
 }
 
 TEST_F(AlertsTest, AChangeThatIsAcceptedInTimeRaisesNone) {

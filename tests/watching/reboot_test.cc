@@ -123,5 +123,80 @@ TEST(Reboot, AHostWithNoneOfItsEarlierCardsIsLetInWithAWarning) {
   EXPECT_THAT(lab.server().err(), HasSubstr("none of its earlier GPUs"));
 }
 
+// A host with two GPUs is measured, and comes back from a reboot with another driver script.
+class TroubleAfterReboot : public testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_WITHOUT_STANDIN();
+    lab_.StartServer({"--webhook", receiver_.url(), "--alert-window", "0s", "--boot-plan", plan_});
+    host_.driver().Append("gpu NVIDIA H100 80GB HBM3");
+    host_.Boot("first");
+    for (int i = 0; i < 3; ++i) ASSERT_THAT(Measure(), Exits(0));
+  }
+
+  Finished Measure() { return lab_.Admin({"run", "--all", "--plan", plan_}); }
+
+  // Returns the alert's one change.
+  nlohmann::json RebootInto(const std::string& script) {
+    host_.ShutDown();
+    host_.driver().SetScript(script);
+    host_.Boot("second");
+    if (!Eventually([&] { return !receiver_.delivered().empty(); })) return "no alert";
+    const nlohmann::json changes = nlohmann::json::parse(receiver_.delivered().front())["changes"];
+    EXPECT_EQ(changes.size(), 1) << changes;
+    EXPECT_EQ(changes[0]["verdict"], "failing");
+    EXPECT_THAT(lab_.Admin({"compare", "--check"}), Exits(1));
+    return changes[0];
+  }
+
+  const std::string two_gpus_ = StandIn::Healthy() + "\ngpu NVIDIA H100 80GB HBM3\n";
+  Receiver receiver_;
+  Lab lab_;
+  const std::string plan_ = lab_.dir().Write("plan", "device --size 1k..1MiB --processes 4");
+  RebootingHost host_{lab_, "gpu01"};
+};
+
+TEST_F(TroubleAfterReboot, ABrokenDriverFailsEveryCard) {
+  EXPECT_THAT(RebootInto(two_gpus_ + "error cuInit 803\nerror nvmlInit 18").dump(),
+              HasSubstr("rebooted"));
+  const nlohmann::json cards =
+      lab_.Admin({"compare", "--format", "json"}).json()["hosts"][0]["gpus"];
+  ASSERT_EQ(cards.size(), 2);
+  EXPECT_EQ(cards[1]["verdict"], "failing");
+}
+
+TEST_F(TroubleAfterReboot, ACrashIsDatedToTheRebootAndBlamesNoSmallSize) {
+  const nlohmann::json change = RebootInto(two_gpus_ + "crash cuMemAlloc from=8192");
+  EXPECT_THAT(change.dump(), HasSubstr("rebooted"));
+  EXPECT_THAT(change.dump(), testing::Not(HasSubstr("up to")));
+}
+
+TEST_F(TroubleAfterReboot, AVanishedCardFailsUntilThatIsAccepted) {
+  EXPECT_THAT(RebootInto(StandIn::Healthy()).dump(), HasSubstr("no longer shows this GPU"));
+  EXPECT_THAT(Measure(), Exits(3));
+  ASSERT_THAT(lab_.Admin({"changes", "ack", "--host", "gpu01", "--note", "sent back"}), Exits(0));
+  EXPECT_THAT(Measure(), Exits(0));
+}
+
+TEST(Reboot, ARenamedDisklessHostKeepsItsHistory) {
+  SKIP_WITHOUT_STANDIN();
+  Lab lab;
+  lab.StartServer({"--boot-plan", "off"});
+  const std::string token = lab.dir() / "diskless.token";
+  ASSERT_THAT(lab.Admin({"token", "create", "--role", "agent", "--allow-rejoin", "-o", token}),
+              Exits(0));
+  EXPECT_THAT(lab.Admin({"token", "create", "--role", "agent", "-o", token}),
+              IsRefusal(2, "exists"));
+  RebootingHost host(lab, "gpu01");
+  host.Boot("first", {"--token-file", token});
+  host.ShutDown();
+  ASSERT_THAT(lab.Admin({"host", "rename", "gpu01", "node01"}), Exits(0));
+  const auto agent =
+      lab.Spawn(lab.As(token, {"agent", "--name", "gpu01", "--data", lab.agent_dir("empty")}),
+                VariablesOf(host.driver()));
+  EXPECT_TRUE(Eventually([&] { return lab.IsOnline("node01"); }));
+  EXPECT_EQ(lab.Admin({"hosts", "--format", "json"}).json()["hosts"].size(), 1);
+}
+
 }  // namespace
 }  // namespace allocwatch::test

@@ -249,7 +249,8 @@ class AsioHttpServer final : public HttpServer {
           const auto stay = asio::make_work_guard(commons_.network);
           commons_.network.run();
         }) {
-    listener_->Start([this](int fd) { asio::post(commons_.network, [this, fd] { Accept(fd); }); });
+    listener_->Start(
+        [this](int fd, int) { asio::post(commons_.network, [this, fd] { Accept(fd); }); });
   }
 
   ~AsioHttpServer() override {

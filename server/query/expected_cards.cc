@@ -1,0 +1,39 @@
+#include "server/query/expected_cards.h"
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "common/facts.h"
+#include "common/status.h"
+#include "server/query/queries.h"
+#include "storage/run_listing.h"
+
+namespace allocwatch::query {
+
+bool IsWrittenOff(Reader& reader, const SlotRun& latest) {
+  return reader.Take(storage::LoadListedRun(reader.db(), latest.key)).state == v1::STATE_FAILED &&
+         absl::c_none_of(
+             reader.Take(OpenChanges(reader.db(), latest.key)),
+             [](const v1::CardChange& change) { return change.verdict() == v1::VERDICT_FAILING; });
+}
+
+absl::StatusOr<std::vector<v1::Run>> ExpectedCards(storage::Connection& db, Key host,
+                                                   absl::Time now) {
+  Reader reader(db);
+  std::vector<v1::Run> cards;
+  for (const SlotId slot : reader.Take(storage::ListSlots(db, host))) {
+    reader.Note(storage::VisitSlotRunsBackwards(db, slot, [&](const SlotRun& latest) {
+      if (latest.imported || now - latest.time > kCardGoneAfter || IsWrittenOff(reader, latest)) {
+        return false;
+      }
+      v1::Run run = reader.LoadRun(latest.key);
+      if (absl::StartsWith(FactValue(run.facts(), "gpu_uuid"), "GPU-")) {
+        cards.push_back(std::move(run));
+      }
+      return false;
+    }));
+  }
+  RETURN_IF_ERROR(reader.status());
+  return cards;
+}
+
+}  // namespace allocwatch::query
