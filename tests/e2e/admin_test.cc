@@ -152,6 +152,10 @@ TEST(Backup, DamageIsFoundAndNeverRestored) {
   const Finished check = lab.Run({"check", "--db", store});
   EXPECT_THAT(check, Exits(5));
   EXPECT_THAT(check.out, HasSubstr("replicate 1 of host cannot be read"));
+  ASSERT_OK(storage::Connection::Open(store, /*create=*/false)
+                .value()
+                ->Execute("DELETE FROM replicates"));
+  EXPECT_THAT(lab.Run({"check", "--db", store}).out, HasSubstr("has 0 of its 2 replicates"));
 
   for (const std::string& file :
        {store, lab.dir().Write("empty", ""), lab.dir().Write("text", std::string(5000, 'x')),

@@ -93,6 +93,9 @@ TEST(Plans, AFileIsReadAsPeopleSaveItAndErrorsNameTheLine) {
     EXPECT_THAT(BuildPlan({.plan = dir.Write("p", std::string("host\n") + line)}),
                 IsRefused("line 2"));
   }
+  EXPECT_EQ(BuildPlan({.plan = dir.Write("p", "# mine\rhost # why\rvmm")}).value().series_size(),
+            2);
+  EXPECT_THAT(BuildPlan({.plan = dir.Write("p", std::string("h\0o\0", 4))}), IsRefused("UTF-8"));
   EXPECT_THAT(BuildPlan({.plan = dir.Write("p", "# nothing")}), IsRefused("measures nothing"));
   EXPECT_THAT(BuildPlan({.plan = "/dev/zero"}), IsRefused("larger than the limit"));
 }
