@@ -110,7 +110,7 @@ Worker::Task* Worker::NextDue() {
 }
 
 std::optional<JobOutcome> Worker::Advance(Task& task) {
-  const JobOutcome cancelled{v1::STATE_CANCELLED, "the job was cancelled"};
+  JobOutcome cancelled{v1::STATE_CANCELLED, "the job was cancelled"};
   std::unique_lock lock(mutex_);
   if (task.withdrawn) return cancelled;
   if (stopping_) return std::nullopt;

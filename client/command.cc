@@ -47,7 +47,9 @@ auto FirstWord(std::vector<std::string>& arguments, const std::string& scope) {
   auto next = arguments.begin();
   while (next != arguments.end() && absl::StartsWith(*next, "-")) {
     if (*next == "--") return arguments.end();
-    if (ValueFollows(*next++, scope) && next != arguments.end()) ++next;
+    const bool has_value = ValueFollows(*next, scope);
+    ++next;
+    if (has_value && next != arguments.end()) ++next;
   }
   return next;
 }
@@ -56,7 +58,7 @@ auto FirstWord(std::vector<std::string>& arguments, const std::string& scope) {
 absl::StatusOr<std::string> TakeCommandName(std::vector<std::string>& arguments) {
   const auto first = FirstWord(arguments, "");
   if (first == arguments.end()) return "";
-  const std::string name = *first;
+  std::string name = *first;
   arguments.erase(first);
   const std::vector<std::string> subcommands = SubcommandsOf(name);
   if (subcommands.empty()) {
@@ -70,7 +72,7 @@ absl::StatusOr<std::string> TakeCommandName(std::vector<std::string>& arguments)
   }
   const auto second = FirstWord(arguments, name);
   if (second == arguments.end()) return name;
-  const std::string whole = absl::StrCat(name, " ", *second);
+  std::string whole = absl::StrCat(name, " ", *second);
   if (!Commands().contains(whole)) {
     if (Commands().contains(name)) return name;
     return absl::InvalidArgumentError(absl::StrCat("unknown command '", whole, "'; after '", name,

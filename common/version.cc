@@ -100,7 +100,7 @@ int CompareVersions(absl::string_view a, absl::string_view b) {
 }
 
 absl::StatusOr<VersionFilter> VersionFilter::Parse(absl::string_view text) {
-  const absl::Status malformed = absl::InvalidArgumentError(
+  absl::Status malformed = absl::InvalidArgumentError(
       absl::StrCat("version filter ", Quoted(text),
                    " is not understood; write it like 550, 6.1, '>=550' or 535..550"));
   VersionFilter filter;

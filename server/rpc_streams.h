@@ -64,7 +64,7 @@ using Receive = std::function<bool(Request&)>;
 template <typename Response>
 grpc::ServerWriteReactor<Response>* StreamOut(
     RpcRunner& runner, grpc::CallbackServerContext* context, v1::Role role,
-    std::function<absl::Status(const Caller&, const Send<Response>&)> handler) {
+    const std::function<absl::Status(const Caller&, const Send<Response>&)>& handler) {
   struct Writer : rpc_internal::BlockingReactor<grpc::ServerWriteReactor<Response>> {
     using rpc_internal::BlockingReactor<grpc::ServerWriteReactor<Response>>::BlockingReactor;
     void OnWriteDone(bool ok) override { this->Complete(ok); }
@@ -83,7 +83,7 @@ grpc::ServerWriteReactor<Response>* StreamOut(
 template <typename Request>
 grpc::ServerReadReactor<Request>* StreamIn(
     RpcRunner& runner, grpc::CallbackServerContext* context, v1::Role role,
-    std::function<absl::Status(const Caller&, const Receive<Request>&)> handler) {
+    const std::function<absl::Status(const Caller&, const Receive<Request>&)>& handler) {
   struct Reader : rpc_internal::BlockingReactor<grpc::ServerReadReactor<Request>> {
     using rpc_internal::BlockingReactor<grpc::ServerReadReactor<Request>>::BlockingReactor;
     void OnReadDone(bool ok) override { this->Complete(ok); }

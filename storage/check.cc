@@ -38,7 +38,7 @@ absl::StatusOr<CheckReport> CheckStore(Connection& db) {
                             " cannot be read");
                     });
   };
-  const absl::Status status = inspect();
+  absl::Status status = inspect();
   if (!status.ok() && !absl::IsDataLoss(status)) return status;
   if (!status.ok()) found(status.message());
   return report;

@@ -37,7 +37,9 @@ struct Binder {
 int LastSystemError(sqlite3* handle) {
   int error = sqlite3_system_errno(handle);
   sqlite3_file* log = nullptr;
-  if (error == 0) sqlite3_file_control(handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+  if (error == 0) {
+    sqlite3_file_control(handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
+  }
   if (log != nullptr && log->pMethods != nullptr) {
     log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
   }

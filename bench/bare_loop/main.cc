@@ -1,5 +1,7 @@
 #include <sys/mman.h>
 
+#include <cstdlib>
+
 #include "bench/bare_loop/loop.h"
 
 namespace bare {
@@ -26,7 +28,10 @@ int main(int argc, char** argv) {
   std::vector<bare::Size> sizes(argc < 2 ? 0 : argc - 2);
   bool usable = argc >= 2;
   for (size_t i = 0; i < sizes.size(); ++i) {
-    usable &= std::sscanf(argv[i + 2], "%zu:%d", &sizes[i].bytes, &sizes[i].iterations) == 2;
+    char* end = nullptr;
+    sizes[i].bytes = std::strtoull(argv[i + 2], &end, 10);
+    if (*end == ':') sizes[i].iterations = static_cast<int>(std::strtol(end + 1, &end, 10));
+    usable &= *end == '\0' && sizes[i].iterations > 0;
   }
   if (!usable) {
     std::fprintf(stderr, "usage: bare-loop SERIES [BYTES:ITERATIONS]...\n");

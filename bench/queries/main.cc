@@ -140,7 +140,7 @@ absl::Status Prepare(const std::string& path, const SimulatedLab& lab) {
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<storage::Database> store, storage::Database::Open(path));
   const double before = OwnCpuSeconds();
-  const absl::Status undone = store->Write([&](storage::Connection& db) {
+  absl::Status undone = store->Write([&](storage::Connection& db) {
     RETURN_IF_ERROR(StoreSimulatedDays(db, lab, lab.days, lab.days + 1));
     return absl::CancelledError();
   });

@@ -50,7 +50,7 @@ absl::StatusOr<Capture> ReadCapture(const std::string& path) {
   std::vector<std::map<std::string, std::map<uint64_t, v1::SizeResult>>> processes;
   std::map<std::string, size_t> numbers;
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipWhitespace())) {
-    const absl::Status bad = absl::InvalidArgumentError(
+    absl::Status bad = absl::InvalidArgumentError(
         absl::StrCat(path, ": a line is not process,probe,mode,phase,bytes,samples"));
     const std::vector<std::string> fields = absl::StrSplit(line, ',');
     uint64_t bytes = 0;

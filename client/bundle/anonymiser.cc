@@ -62,7 +62,9 @@ std::string Anonymiser::Scrub(const std::string& text) {
     const absl::string_view rest = absl::string_view(lower).substr(at);
     size_t length = 0;
     const auto replace = [&](absl::string_view pattern, const auto& make) {
-      if (length > 0 || (length = MatchPattern(rest, pattern)) == 0) return;
+      if (length > 0) return;
+      length = MatchPattern(rest, pattern);
+      if (length == 0) return;
       result +=
           others_.try_emplace(lower.substr(at, length), make(others_.size() + 1)).first->second;
     };

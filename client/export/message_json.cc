@@ -32,7 +32,7 @@ bool IsTimestamp(const Message& message) {
 // "over_limit" for KIND_OVER_LIMIT, as the first value of every enum is PREFIX_UNSPECIFIED.
 std::string EnumWord(const EnumValueDescriptor& value) {
   const std::string first(value.type()->value(0)->name());
-  const std::string name(value.name());
+  const absl::string_view name = value.name();
   return absl::AsciiStrToLower(absl::StripPrefix(name, absl::StripSuffix(first, "UNSPECIFIED")));
 }
 
@@ -208,7 +208,7 @@ Json MessageToJson(const Message& message) {
 }
 
 absl::Status JsonToMessage(const nlohmann::json& json, Message& message) {
-  const absl::Status filled = FillMessage(json, message);
+  absl::Status filled = FillMessage(json, message);
   if (filled.ok()) return filled;
   return absl::InvalidArgumentError(absl::StripPrefix(filled.message(), "."));
 }

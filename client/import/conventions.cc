@@ -113,7 +113,7 @@ absl::StatusOr<absl::Time> Conventions::ReadTime(absl::string_view text, int64_t
     }
     return span->first;
   }
-  const absl::Status error = ErrorAtLine(line, span.status().message());
+  absl::Status error = ErrorAtLine(line, span.status().message());
   span = ParseAbsoluteTime(text, DateOrder::kDayFirst);
   if (!span.ok()) return error;
   if (dates_.guess.ok()) {

@@ -103,9 +103,9 @@ const v1::SizeRange* WorstRange(const Ranges& ranges) {
 
 std::string ShapePhrase(const v1::CurveShape& shape) {
   if (shape.kind() == v1::CurveShape::KIND_UNSPECIFIED) return "";
-  const std::string flat = "flat at " + FormatNanoseconds(shape.flat_ns());
+  std::string flat = "flat at " + FormatNanoseconds(shape.flat_ns());
   if (shape.kind() == v1::CurveShape::KIND_FLAT) return flat;
-  const std::string slope = FormatNanoseconds(shape.ns_per_mib()) + " per MiB";
+  std::string slope = FormatNanoseconds(shape.ns_per_mib()) + " per MiB";
   if (!shape.has_flat_ns() || !shape.has_knee_bytes()) return slope;
   return absl::StrCat(flat, " up to a knee at ", FormatSize(shape.knee_bytes()), ", then ", slope);
 }

@@ -69,7 +69,7 @@ std::vector<std::string> Relabelled(std::vector<std::string> labels,
 }  // namespace
 
 absl::StatusOr<v1::LabelHostsResponse> LabelHosts(Lab& lab, const v1::LabelHostsRequest& request) {
-  const absl::Status too_many = absl::InvalidArgumentError(
+  absl::Status too_many = absl::InvalidArgumentError(
       absl::StrCat("a host may have up to ", kMaxLabelsPerHost, " labels; remove some"));
   if (std::max(request.add_size(), request.remove_size()) > kMaxLabelsPerHost) return too_many;
   for (const std::string& label : request.add()) RETURN_IF_ERROR(ValidateLabel(label));

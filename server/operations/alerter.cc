@@ -87,7 +87,7 @@ absl::Status ReviewRuns(Lab& lab, const AlertOptions& options) {
     std::vector<storage::Key> jobs;
     RETURN_IF_ERROR(lab.db().Write([&](storage::Connection& db) -> absl::Status {
       for (const storage::UnreviewedRun& run : runs) {
-        const absl::Status status = options.enabled ? Review(db, lab, run, jobs) : absl::OkStatus();
+        absl::Status status = options.enabled ? Review(db, lab, run, jobs) : absl::OkStatus();
         // One damaged record must not silence every later alert.
         if (!status.ok() && !absl::IsDataLoss(status)) return status;
         if (!status.ok()) LogError("cannot look for a change: ", status.message());

@@ -36,7 +36,7 @@ class PeerStream {
       SSL_set1_host(tls_.get(), peer_.host.c_str());
       SSL_set_tlsext_host_name(tls_.get(), peer_.host.c_str());
     }
-    const absl::Status status = Retry(POLLOUT, [this] { return SSL_connect(tls_.get()); }).status();
+    absl::Status status = Retry(POLLOUT, [this] { return SSL_connect(tls_.get()); }).status();
     const long verdict = SSL_get_verify_result(tls_.get());
     if (status.ok() || verdict == X509_V_OK) return status;
     return absl::UnavailableError(absl::StrCat("its certificate is not trusted (",

@@ -101,7 +101,7 @@ absl::Status Webhook::ParseUrl(absl::string_view url) {
 }
 
 absl::Status Webhook::Post(const v1::Alert& alert) const {
-  const absl::Status status =
+  absl::Status status =
       Exchange(alert.id(), slack_ ? AlertAsSlackBody(alert) : AlertAsJsonBody(alert));
   if (status.ok()) return status;
   return Annotate(status, absl::StrCat("cannot post to the webhook at ", receiver()));

@@ -19,7 +19,7 @@
 namespace allocwatch::query {
 
 absl::StatusOr<std::string> ParseFactName(absl::string_view text) {
-  const std::string name =
+  std::string name =
       absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)), {{"-", "_"}});
   std::vector<std::string> names;
   for (const FactInfo& fact : KnownFacts()) {

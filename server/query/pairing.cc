@@ -179,6 +179,7 @@ v1::Attribution Attribute(Reader& reader, const std::vector<ChosenRuns>& chosen,
   const bool one_host = chosen.size() == 2 && chosen[0].card->host == chosen[1].card->host;
   if (!paired && !one_host) return DifferencesBetweenHosts(a, b);
   std::vector<FactPair> pairs;
+  pairs.reserve(a.size());
   for (size_t i = 0; i < a.size(); ++i) pairs.push_back({a[i], b[i]});
   return DifferencesWithinHosts(pairs);
 }

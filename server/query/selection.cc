@@ -198,7 +198,7 @@ absl::StatusOr<Side> SelectFacts(Scope& scope, const std::string& text) {
       }
     }
   }
-  const absl::Status exists = facts.CheckValuesExist(reader);
+  absl::Status exists = facts.CheckValuesExist(reader);
   if (!exists.ok() && !absl::IsNotFound(exists)) return exists;
   side.unmatched = std::string(exists.message());
   return side;

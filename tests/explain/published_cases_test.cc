@@ -25,10 +25,10 @@ Arguments EveryExperiment() {
           "--processes",
           "2",
           "--probe",
-          "device,pinned,opencl,host,pool,threshold=unlimited,copy,device,heap=fragmented,"
-          "device,reuse=once,device,visible=all,device,threads=4,device,processes=2,"
-          "device,kernel=running,device,pause=20ms,pinned,reuse=once,startup,startup,holder=on,"
-          "startup,processes=2,startup,mps=on,processes=2"};
+          ("device,pinned,opencl,host,pool,threshold=unlimited,copy,device,heap=fragmented,"
+           "device,reuse=once,device,visible=all,device,threads=4,device,processes=2,"
+           "device,kernel=running,device,pause=20ms,pinned,reuse=once,startup,startup,holder=on,"
+           "startup,processes=2,startup,mps=on,processes=2")};
 }
 
 class ExplainTest : public testing::Test {

@@ -20,6 +20,7 @@ class Survey : public testing::Test {
 std::vector<std::string> ModelsWith(const std::string& script, const std::string& visible) {
   const Rig rig(script, {.environment = {"CUDA_VISIBLE_DEVICES=" + visible}});
   std::vector<std::string> models;
+  models.reserve(rig.inventory.gpus.size());
   for (const Gpu& gpu : rig.inventory.gpus) models.push_back(gpu.model);
   EXPECT_EQ(models.size() + rig.inventory.hidden_gpus.size(), 3);
   return models;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "nlohmann/json.hpp"
 #include "report/terminal.h"
@@ -29,8 +30,9 @@ class PublishedCases : public testing::Test {
   void ImportPinnedCase() {
     for (const std::string card : {"285", "580"}) {
       const auto import = [&](const std::string& driver, const std::string& time) {
-        Import("gtx" + card + "-" + driver, {"--host", "gtx" + card, "--gpu", "GeForce GTX " + card,
-                                             "--driver", driver, "--time", time});
+        Import(absl::StrCat("gtx", card, "-", driver),
+               {"--host", "gtx" + card, "--gpu", "GeForce GTX " + card, "--driver", driver,
+                "--time", time});
       };
       import("260.19.21", "2011-05-01");
       import("270.41.19", "2011-06-01");

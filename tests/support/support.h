@@ -40,7 +40,7 @@ std::string BuildPath(const std::string& relative);
 [[nodiscard]] bool Eventually(const std::function<bool()>& condition,
                               absl::Duration limit = absl::Seconds(60));
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(absl::Status status) { return status; }
 template <typename T>
 const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
