@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <map>
 #include <utility>
 
@@ -13,6 +14,8 @@
 
 namespace allocwatch {
 namespace {
+
+constexpr size_t kCardsForTwoThreads = 64;
 
 // Indexes of the cards that share each vote.
 using Votes = std::vector<std::vector<size_t>>;
@@ -36,6 +39,7 @@ class PeerGroup {
         keep_cells_(options.keep_cells),
         resolution_(std::log(options.resolution)),
         judge_(options, kComparisonErrorRate, cell_count * cards.size()),
+        second_judge_(judge_),
         standings_(cards.size()) {
     std::map<std::string, std::vector<size_t>> by_host;
     for (size_t i = 0; i < cards.size(); ++i) by_host[cards[i].host].push_back(i);
@@ -133,6 +137,8 @@ class PeerGroup {
         if (cell.measured) levels.push_back(cell.level);
       }
       if (levels.size() < 4) continue;
+      const auto [least, most] = std::minmax_element(levels.begin(), levels.end());
+      if (*most - *least <= resolution_) continue;
       std::sort(levels.begin(), levels.end());
       const size_t quarter = levels.size() / 4;
       divided[i] = levels[levels.size() - 1 - quarter] - levels[quarter] > resolution_;
@@ -143,17 +149,24 @@ class PeerGroup {
   void AgainstMedian(const CurveLayout& layout, const Votes& votes) {
     const CurveEstimate center = Center(votes);
     const std::vector<bool> divided = DividedSizes(votes, center.size());
-    for (const std::vector<size_t>& members : votes) {
-      for (const size_t card : members) {
-        std::vector<CellVerdict> cells = judge_(layout, center, estimates_[card]);
-        for (size_t i = 0; i < cells.size(); ++i) {
-          if (!divided[i] || cells[i].verdict != v1::VERDICT_INCONCLUSIVE) continue;
-          cells[i].doubt = v1::DOUBT_PEERS_DISAGREE;
-          cells[i].processes_needed = 0;
+    const auto judge_votes = [&](size_t first, size_t end, Judge& judge) {
+      for (size_t vote = first; vote < end; ++vote) {
+        for (const size_t card : votes[vote]) {
+          std::vector<CellVerdict> cells = judge(layout, center, estimates_[card]);
+          for (size_t i = 0; i < cells.size(); ++i) {
+            if (!divided[i] || cells[i].verdict != v1::VERDICT_INCONCLUSIVE) continue;
+            cells[i].doubt = v1::DOUBT_PEERS_DISAGREE;
+            cells[i].processes_needed = 0;
+          }
+          Record(layout, center, card, votes.size() - 1, cells);
         }
-        Record(layout, center, card, votes.size() - 1, cells);
       }
-    }
+    };
+    if (cards_.size() < kCardsForTwoThreads) return judge_votes(0, votes.size(), judge_);
+    const size_t half = votes.size() / 2;
+    auto other = std::async(std::launch::async, [&] { judge_votes(0, half, second_judge_); });
+    judge_votes(half, votes.size(), judge_);
+    other.get();
   }
 
   void AgainstOtherHost(const CurveLayout& layout, const Votes& votes) {
@@ -187,6 +200,8 @@ class PeerGroup {
   bool keep_cells_;
   double resolution_;
   Judge judge_;
+  // For the second thread, since a judge keeps a cache.
+  Judge second_judge_;
   std::vector<PeerStanding> standings_;
   Votes hosts_;
   // Of the current curve, by card. Empty where a card lacks it.

@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/socket.h"
 #include "common/status.h"
@@ -127,6 +128,9 @@ absl::StatusOr<std::string> FetchPinnedCa(const Endpoint& endpoint, const std::s
 grpc::ChannelArguments CommonChannelArguments() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(1 << 30);
+  // A fixed window, or an export that is written slowly would pile up in memory.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20);
   return arguments;
 }
 
@@ -169,6 +173,8 @@ void ConfigureKeepalive(grpc::ServerBuilder& builder) {
 }
 
 void ConfigureGrpcLibrary() {
+  // Debian builds abseil with this debugging aid on, and it slows each lock as connections grow.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   setenv("GRPC_DNS_RESOLVER", "native", /*replace=*/0);
   // A proxy is used only when asked for by name, and then no_proxy must not undo that.

@@ -45,6 +45,7 @@ absl::Status ValidatePhase(const v1::PhaseSamples& phase) {
 }  // namespace
 
 absl::Status ValidateText(absl::string_view text, absl::string_view what) {
+  if (text.empty()) return absl::OkStatus();
   return AtMost(text.size(), kMaxTextBytes, absl::StrCat("bytes of ", what));
 }
 

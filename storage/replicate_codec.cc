@@ -6,6 +6,8 @@
 #include <memory>
 #include <utility>
 
+#include "common/status.h"
+
 namespace allocwatch::storage {
 namespace {
 
@@ -22,7 +24,19 @@ void ChangeSamples(v1::Replicate& replicate, Change change) {
 
 }  // namespace
 
-absl::StatusOr<std::string> EncodeReplicate(v1::Replicate replicate) {
+ReplicateArena::ReplicateArena()
+    : arena_([] {
+        google::protobuf::ArenaOptions options;
+        options.start_block_size = options.max_block_size = 64 << 10;
+        return options;
+      }()) {}
+
+v1::Replicate& ReplicateArena::New() { return *v1::Replicate::default_instance().New(&arena_); }
+
+absl::StatusOr<std::string> EncodeReplicate(const v1::Replicate& original) {
+  ReplicateArena arena;
+  v1::Replicate& replicate = arena.New();
+  replicate = original;
   ChangeSamples(replicate, [](uint64_t& sample, uint64_t& previous) {
     const uint64_t difference = sample - std::exchange(previous, sample);
     sample = (difference << 1) ^ (0 - (difference >> 63));
@@ -41,7 +55,7 @@ absl::StatusOr<std::string> EncodeReplicate(v1::Replicate replicate) {
   return frame;
 }
 
-absl::StatusOr<v1::Replicate> DecodeReplicate(absl::string_view bytes) {
+absl::Status DecodeReplicate(absl::string_view bytes, v1::Replicate& replicate) {
   const auto damaged = [] {
     return absl::DataLossError("a stored replicate is damaged; restore a backup");
   };
@@ -50,7 +64,6 @@ absl::StatusOr<v1::Replicate> DecodeReplicate(absl::string_view bytes) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
   std::string message(size, '\0');
-  v1::Replicate replicate;
   if (ZSTD_decompressDCtx(context.get(), message.data(), size, bytes.data(), bytes.size()) !=
           size ||
       !replicate.ParseFromString(message)) {
@@ -60,6 +73,12 @@ absl::StatusOr<v1::Replicate> DecodeReplicate(absl::string_view bytes) {
     previous += (sample >> 1) ^ (0 - (sample & 1));
     sample = previous;
   });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Replicate> DecodeReplicate(absl::string_view bytes) {
+  v1::Replicate replicate;
+  RETURN_IF_ERROR(DecodeReplicate(bytes, replicate));
   return replicate;
 }
 

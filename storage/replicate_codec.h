@@ -10,9 +10,21 @@
 
 namespace allocwatch::storage {
 
-absl::StatusOr<std::string> EncodeReplicate(v1::Replicate replicate);
+absl::StatusOr<std::string> EncodeReplicate(const v1::Replicate& original);
 
 // DataLoss where `bytes` are damaged.
 absl::StatusOr<v1::Replicate> DecodeReplicate(absl::string_view bytes);
+absl::Status DecodeReplicate(absl::string_view bytes, v1::Replicate& replicate);
+
+// A replicate is hundreds of small objects, which the heap takes longer over than zstd does. These
+// last as long as the arena.
+class ReplicateArena {
+ public:
+  ReplicateArena();
+  v1::Replicate& New();
+
+ private:
+  google::protobuf::Arena arena_;
+};
 
 }  // namespace allocwatch::storage

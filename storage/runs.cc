@@ -14,6 +14,11 @@
 namespace allocwatch::storage {
 namespace {
 
+// The subquery sorts keys alone, so that no blob passes through the sorter.
+constexpr char kReplicatesOfRun[] = R"(
+    SELECT data FROM replicates WHERE key IN (SELECT key FROM replicates WHERE run = ?)
+    ORDER BY key)";
+
 std::string RunDetails(v1::Run run, bool has_job) {
   run.clear_id();
   if (has_job) run.clear_job_id();
@@ -151,14 +156,21 @@ absl::StatusOr<bool> InsertReplicate(Connection& db, Key run, const v1::Replicat
 
 absl::Status ForEachReplicate(Connection& db, Key run,
                               absl::FunctionRef<absl::Status(v1::Replicate)> visit) {
-  // The subquery sorts keys alone, so that no blob passes through the sorter.
-  return db.TryQuery(R"(
-      SELECT data FROM replicates WHERE key IN (SELECT key FROM replicates WHERE run = ?)
-      ORDER BY key)",
-                     {run}, [&](const Row& row) -> absl::Status {
-                       ASSIGN_OR_RETURN(v1::Replicate replicate, DecodeReplicate(row.Bytes(0)));
-                       return visit(std::move(replicate));
-                     });
+  return db.TryQuery(kReplicatesOfRun, {run}, [&](const Row& row) -> absl::Status {
+    ASSIGN_OR_RETURN(v1::Replicate replicate, DecodeReplicate(row.Bytes(0)));
+    return visit(std::move(replicate));
+  });
+}
+
+absl::StatusOr<std::vector<const v1::Replicate*>> LoadReplicates(Connection& db, Key run,
+                                                                 ReplicateArena& arena) {
+  std::vector<const v1::Replicate*> replicates;
+  RETURN_IF_ERROR(db.TryQuery(kReplicatesOfRun, {run}, [&](const Row& row) {
+    v1::Replicate& replicate = arena.New();
+    replicates.push_back(&replicate);
+    return DecodeReplicate(row.Bytes(0), replicate);
+  }));
+  return replicates;
 }
 
 absl::StatusOr<v1::RunData> LoadRunData(Connection& db, Key run) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "allocwatch/v1/measurement.pb.h"
+#include "storage/replicate_codec.h"
 #include "storage/sqlite.h"
 
 namespace allocwatch::storage {
@@ -49,5 +50,9 @@ absl::Status ForEachReplicate(Connection& db, Key run,
                               absl::FunctionRef<absl::Status(v1::Replicate)> visit);
 
 absl::StatusOr<v1::RunData> LoadRunData(Connection& db, Key run);
+
+// All of a run's replicates at once, in order.
+absl::StatusOr<std::vector<const v1::Replicate*>> LoadReplicates(Connection& db, Key run,
+                                                                 ReplicateArena& arena);
 
 }  // namespace allocwatch::storage

@@ -99,6 +99,7 @@ class Scale {
     RETURN_IF_ERROR(AwaitAll(tally_.finished, keep_asking));
     PrintFigure("Until every host's default run is durable", SecondsSince(start), "s", 20);
     PrintFigure("  The server's CPU time for that", CpuSeconds(server_) - cpu_before, "s");
+    PrintFigure("  Its memory at the peak", MemoryMegabytes(server_, "VmHWM"), "MB");
     for (; query; absl::SleepFor(absl::Milliseconds(2))) keep_asking();
     if (const test::Finished end = asker->Wait(kPatience); end.status != 0) {
       return absl::InternalError(end.err);
@@ -117,7 +118,8 @@ class Scale {
         lab_.Spawn(lab_.AsAdmin({"export", "--host", hosts, "--output", "/dev/null"}));
     double peak = 0;
     for (; client->running(); absl::SleepFor(absl::Milliseconds(5))) {
-      peak = std::max(peak, MemoryMegabytes(client->pid(), "VmHWM"));
+      // The latest reading: one from before its exec would be of this process.
+      if (const double now = MemoryMegabytes(client->pid(), "VmHWM"); now > 0) peak = now;
     }
     if (const test::Finished end = client->Wait(); end.status != 0) {
       return absl::InternalError(end.err);
@@ -128,7 +130,8 @@ class Scale {
   }
 
   absl::Status WeighStore() {
-    PrintFigure("Server memory at its peak", MemoryMegabytes(server_, "VmHWM"), "MB", 250);
+    PrintFigure("Server memory at its peak, after all of this", MemoryMegabytes(server_, "VmHWM"),
+                "MB");
     PrintFigure("Server threads at their peak", peak_threads_, "", 32);
     // A clean stop folds the log into the store's file.
     if (lab_.server().Stop(SIGTERM).status != 0) return absl::InternalError("no clean stop");

@@ -21,7 +21,8 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
                                                             const v1::CompareHostsRequest& request,
                                                             const OnlineCheck& online);
 absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
-                                                     const v1::GetHistoryRequest& request);
+                                                     const v1::GetHistoryRequest& request,
+                                                     storage::Database* store);
 absl::StatusOr<v1::ListChangesResponse> AnswerChanges(Scope& scope,
                                                       const v1::ListChangesRequest& request);
 absl::StatusOr<v1::AcknowledgeChangesResponse> AnswerAcknowledge(

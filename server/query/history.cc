@@ -1,6 +1,7 @@
 // Runs grouped by facts, with a verdict on each step.
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <set>
 #include <tuple>
@@ -64,7 +65,28 @@ std::vector<PlannedStep> PlanSteps(const std::vector<RunGroup>& groups,
   return steps;
 }
 
-void DescribeGroup(Reader& reader, const RunGroup& group, v1::HistoryGroup& out) {
+// By model.
+using GroupTimes = std::map<std::string, RunSummary>;
+
+// It reads a snapshot of its own, which at worst has a run or two more in a roll-up.
+absl::StatusOr<std::vector<GroupTimes>> PoolGroups(storage::Database& store,
+                                                   const CellFilter& cells,
+                                                   const std::vector<RunGroup>& groups) {
+  return store.Get([&](storage::Connection& db) -> absl::StatusOr<std::vector<GroupTimes>> {
+    Reader reader(db, cells);
+    std::vector<GroupTimes> times(groups.size());
+    for (size_t i = 0; i < groups.size(); ++i) {
+      for (const auto& [model, batches] : groups[i].batches) {
+        times[i][model] = PoolBatches(reader, batches);
+      }
+    }
+    RETURN_IF_ERROR(reader.status());
+    return times;
+  });
+}
+
+void DescribeGroup(Reader& reader, const RunGroup& group, const GroupTimes& times,
+                   v1::HistoryGroup& out) {
   for (const std::string& value : group.values) out.add_values(value);
   std::set<std::string> hosts;
   for (const CardSide& card : group.cards) {
@@ -77,8 +99,8 @@ void DescribeGroup(Reader& reader, const RunGroup& group, v1::HistoryGroup& out)
   out.set_host_count(static_cast<uint32_t>(hosts.size()));
   *out.mutable_first_time() = ToProto(group.first_time);
   *out.mutable_last_time() = ToProto(group.last_time);
-  for (const auto& [model, batches] : group.batches) {
-    AppendCurves(PoolBatches(reader, batches), reader.ModelName(model), *out.mutable_curves());
+  for (const auto& [model, pooled] : times) {
+    AppendCurves(pooled, reader.ModelName(model), *out.mutable_curves());
   }
 }
 
@@ -121,7 +143,8 @@ void AddPairEffects(const std::vector<RunGroup>& groups, const std::vector<std::
 }  // namespace
 
 absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
-                                                     const v1::GetHistoryRequest& request) {
+                                                     const v1::GetHistoryRequest& request,
+                                                     storage::Database* store) {
   Reader& reader = scope.reader();
   PairingOptions options;
   ASSIGN_OR_RETURN(options.judge, ParseSensitivity(request.sensitivity()));
@@ -129,9 +152,9 @@ absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
   CoverageBuilder coverage;
   ASSIGN_OR_RETURN(const std::vector<RunGroup> groups, GroupRuns(scope, by, coverage));
 
-  v1::GetHistoryResponse response;
-  for (const std::string& fact : by) response.add_by(fact);
-  for (const RunGroup& group : groups) DescribeGroup(reader, group, *response.add_groups());
+  // The groups' times take as long as the steps' verdicts, and need nothing of them.
+  auto pooling =
+      std::async(std::launch::async, [&] { return PoolGroups(*store, reader.cells(), groups); });
 
   const std::vector<PlannedStep> steps = PlanSteps(groups, by);
   size_t card_count = 0;
@@ -143,6 +166,13 @@ absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
     NoteMethods(pairing, coverage);
     results.push_back(std::move(pairing.result));
     results.back().set_gpu(reader.ModelName(step.model));
+  }
+
+  ASSIGN_OR_RETURN(const std::vector<GroupTimes> times, pooling.get());
+  v1::GetHistoryResponse response;
+  for (const std::string& fact : by) response.add_by(fact);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    DescribeGroup(reader, groups[i], times[i], *response.add_groups());
   }
   AddPairEffects(groups, by, steps, results, response);
 

@@ -119,8 +119,9 @@ absl::Status IndexRun(storage::Connection& db, Key run) {
 }
 
 absl::Status BatchIndexer::Add(Key run) {
-  ASSIGN_OR_RETURN(const v1::RunData data, storage::LoadRunData(db_, run));
-  if (!data.replicates().empty()) return Add(run, Summarize(data));
+  storage::ReplicateArena arena;
+  ASSIGN_OR_RETURN(const auto replicates, storage::LoadReplicates(db_, run, arena));
+  if (!replicates.empty()) return Add(run, Summarize(replicates));
   // Where the samples have been dropped, the summary is all that is left of them.
   ASSIGN_OR_RETURN(const std::optional<RunSummary> kept, storage::LoadSummary(db_, run));
   return Add(run, kept.value_or(RunSummary()));

@@ -51,7 +51,7 @@ absl::StatusOr<v1::CompareHostsResponse> Queries::CompareHosts(
 
 absl::StatusOr<v1::GetHistoryResponse> Queries::GetHistory(
     const v1::GetHistoryRequest& request) const {
-  return AnswerFromSnapshot(store_, clock_, AnswerHistory, request);
+  return AnswerFromSnapshot(store_, clock_, AnswerHistory, request, &store_);
 }
 
 absl::StatusOr<v1::ListChangesResponse> Queries::ListChanges(

@@ -40,10 +40,19 @@ v1::CardStanding PastUpTo(Reader& reader, SlotId slot, const SlotRun& last,
   return past;
 }
 
+v1::CardStanding PastOfLatest(Reader& reader, const LatestCard& card, const JudgeOptions& options) {
+  if (card.is_newest && IsDefaultSensitivity(options)) {
+    v1::CardStanding stored = reader.Take(storage::LoadPast(reader.db(), card.slot));
+    // Where every cell is the same, so are those that a filter leaves.
+    const bool all_same =
+        stored.past().verdict() == v1::VERDICT_SAME && stored.past().unmatched_cell_count() == 0;
+    if (all_same || reader.cells().empty()) return stored;
+  }
+  return PastUpTo(reader, card.slot, card.run, options);
+}
+
 v1::CardStanding PastOf(Reader& reader, const LatestCard& card, const JudgeOptions& options) {
-  v1::CardStanding worst = card.is_newest && reader.cells().empty() && IsDefaultSensitivity(options)
-                               ? reader.Take(storage::LoadPast(reader.db(), card.slot))
-                               : PastUpTo(reader, card.slot, card.run, options);
+  v1::CardStanding worst = PastOfLatest(reader, card, options);
   for (const SlotRun& run : card.earlier) {
     v1::CardStanding past = PastUpTo(reader, card.slot, run, options);
     const bool worse = past.past().verdict() >= v1::VERDICT_SLOWER &&
