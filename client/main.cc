@@ -1,6 +1,9 @@
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 
+#include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "client/command.h"
 #include "client/output.h"
@@ -13,10 +16,17 @@ int main(int argc, char** argv) {
   // These become errors from write(2). A handler, unlike SIG_IGN, is not passed on to children.
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, [](int) {});
   allocwatch::ConfigureGrpcLibrary();
+  allocwatch::Exit status = allocwatch::Exit::kInternal;
   try {
-    return static_cast<int>(allocwatch::RunCommandLine({argv + 1, argv + argc}));
+    status = allocwatch::RunCommandLine({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     allocwatch::PrintNote(absl::StrCat("allocwatch: internal error: ", error.what()));
-    return static_cast<int>(allocwatch::Exit::kInternal);
   }
+  // gRPC's threads may still be closing a connection, and would crash in what the exit handlers of
+  // its libraries free. The sanitizer's search for leaks is such a handler, and must run.
+#ifndef ABSL_HAVE_ADDRESS_SANITIZER
+  std::fflush(nullptr);
+  std::_Exit(static_cast<int>(status));
+#endif
+  return static_cast<int>(status);
 }

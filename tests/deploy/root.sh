@@ -24,7 +24,7 @@ expect() {
 
 # await COMMAND...: tries it until it succeeds.
 await() {
-  local deadline=$((SECONDS + 180))
+  local deadline=$((SECONDS + 90))
   until "$@" &>/dev/null; do
     ((SECONDS < deadline)) || "$@" || fail "gave up waiting for: $*"
     sleep 0.2
