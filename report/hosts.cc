@@ -29,7 +29,11 @@ std::string GpuSummary(const v1::Host& host) {
   for (const v1::Gpu& gpu : host.gpus()) {
     ++counts[std::string(absl::StripPrefix(gpu.model(), "NVIDIA "))];
   }
-  if (counts.empty()) return host.joined() ? "none" : "";
+  if (counts.empty()) {
+    return host.joined()
+               ? "none"
+               : std::string(absl::StripPrefix(FactValue(host.facts(), "gpu"), "NVIDIA "));
+  }
   return absl::StrJoin(counts, ", ", [](std::string* out, const auto& entry) {
     absl::StrAppend(out, entry.second, " × ", entry.first);
   });

@@ -8,6 +8,7 @@
 #include "common/state.h"
 #include "common/status.h"
 #include "storage/message.h"
+#include "storage/runs.h"
 
 namespace allocwatch::storage {
 namespace {
@@ -115,6 +116,15 @@ absl::StatusOr<v1::Host> DescribeHost(Connection& db, const HostRecord& host) {
   result.mutable_gpus()->Swap(hello.mutable_gpus());
   result.mutable_facts()->Swap(hello.mutable_facts());
   result.set_agent_version(hello.agent_version());
+  if (!host.joined) {
+    ASSIGN_OR_RETURN(
+        const std::optional<int64_t> facts,
+        db.QueryInt("SELECT fact_set FROM runs WHERE host = ? ORDER BY start_time DESC LIMIT 1",
+                    {host.key}));
+    if (facts) {
+      ASSIGN_OR_RETURN(*result.mutable_facts(), LoadFactSet(db, *facts));
+    }
+  }
 
   RETURN_IF_ERROR(db.Query(
       "SELECT start_time FROM runs WHERE host = ? AND state = ? ORDER BY start_time DESC LIMIT 1",

@@ -17,7 +17,7 @@
 namespace allocwatch::answers {
 namespace {
 
-constexpr size_t kLongestHostList = 200;
+constexpr size_t kLongestHostList = 100;
 constexpr size_t kLongestFactValues = 60;
 
 std::string RatioSpan(double least, double greatest) {
@@ -36,8 +36,8 @@ std::string JoinWithAnd(const std::vector<std::string>& words) {
 std::string HostsPhrase(const std::vector<std::string>& hosts) {
   if (hosts.size() == 1) return hosts[0];
   const std::string list = CompressHostList(hosts);
-  return absl::StrCat(hosts.size(), " hosts",
-                      list.size() > kLongestHostList ? "" : " (" + list + ")");
+  const bool whole = list.size() <= kLongestHostList;
+  return absl::StrCat(hosts.size(), " hosts (", whole ? list : hosts[0] + " and others", ")");
 }
 
 std::string FormatMinute(const google::protobuf::Timestamp& time) {

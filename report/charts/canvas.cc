@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/text.h"
@@ -43,14 +44,21 @@ std::vector<KeyEntry> RatioKey() {
 }
 
 double TextWidth(const std::string& text) {
-  return kLetterWidth * static_cast<double>(DisplayWidth(Printable(text)));
+  const auto broad = std::count_if(text.begin(), text.end(), [](char c) {
+    return absl::ascii_isupper(c) || absl::ascii_isdigit(c);
+  });
+  // The names of GPUs are nearly all capitals and digits.
+  return kLetterWidth *
+         (static_cast<double>(DisplayWidth(Printable(text))) + 0.17 * static_cast<double>(broad));
 }
 
 std::string FitText(const std::string& text, double width) {
   if (TextWidth(text) <= width) return text;
   // Names in a lab tend to differ at their ends.
   const std::string whole = Printable(text);
-  const auto half = static_cast<size_t>(std::max(width / kLetterWidth - 1, 2.0) / 2);
+  const double letter_width =
+      TextWidth(text) / static_cast<double>(std::max<size_t>(DisplayWidth(whole), 1));
+  const auto half = static_cast<size_t>(std::max(width / letter_width - 1, 2.0) / 2);
   const auto within_letter = [&whole](size_t at) {
     return at < whole.size() && (static_cast<unsigned char>(whole[at]) & 0xC0U) == 0x80;
   };

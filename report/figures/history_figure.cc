@@ -76,6 +76,9 @@ void AddStepRemark(GridCell& cell, const v1::HistoryGroup& group, const std::str
       } else {
         // Only the range is known, so the colour claims no more than its mildest end.
         cell.ratio = range.verdict() == v1::VERDICT_FASTER ? range.max_ratio() : range.min_ratio();
+        if (FormatChange(range.min_ratio()) == FormatChange(range.max_ratio())) {
+          cell.remark = FormatChange(cell.ratio);
+        }
       }
     }
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "common/text.h"
@@ -25,8 +26,10 @@ HeatRank RankOfRow(const HeatRow& row) {
 
 struct HeatSheet {
   std::string title;
+  std::string series;
   std::vector<HeatRow> rows;
   HeatRank rank;
+  bool leads = false;
 };
 
 void SortSheet(HeatSheet& sheet) {
@@ -54,7 +57,7 @@ std::vector<HeatSheet> SheetsOf(const v1::CompareHostsResponse& answer, bool lin
             cell.series() != previous->series()) {
           const std::string title = absl::StrCat(cell.series(), " ", cell.phase());
           const auto [place, added] = places.emplace(title, sheets.size());
-          if (added) sheets.push_back({.title = title});
+          if (added) sheets.push_back({.title = title, .series = cell.series()});
           row = &sheets[place->second].rows.emplace_back();
           row->label = CardName(host.name(), host.cards_size() > 1 && card.has_gpu_index(),
                                 card.gpu_index());
@@ -68,6 +71,13 @@ std::vector<HeatSheet> SheetsOf(const v1::CompareHostsResponse& answer, bool lin
   for (HeatSheet& sheet : sheets) SortSheet(sheet);
   std::stable_sort(sheets.begin(), sheets.end(),
                    [](const HeatSheet& a, const HeatSheet& b) { return a.rank > b.rank; });
+  // The phases of one series often tell one story, and must not crowd out another's.
+  std::set<std::string> told;
+  for (HeatSheet& sheet : sheets) {
+    sheet.leads = sheet.rank.first >= v1::VERDICT_FASTER && told.insert(sheet.series).second;
+  }
+  std::stable_partition(sheets.begin(), sheets.end(),
+                        [](const HeatSheet& sheet) { return sheet.leads; });
   return sheets;
 }
 

@@ -61,8 +61,9 @@ v1::CardStanding JudgeAgainst(Reader& reader, SlotId slot, absl::Span<const Slot
   *standing.mutable_past() = Compare({&card, 1}, options);
   if (standing.past().verdict() == v1::VERDICT_UNSPECIFIED) return {};
   *standing.mutable_past_time() = ToProto(steady[end - 1].time);
+  // What changed with the times, and not whatever has changed since.
   const FactPair facts{&reader.Facts(steady[end - 1].fact_set).facts,
-                       &reader.Facts(steady.back().fact_set).facts};
+                       &reader.Facts(steady[end].fact_set).facts};
   *standing.mutable_past_attribution() = DifferencesWithinHosts({&facts, 1});
   return standing;
 }

@@ -111,5 +111,12 @@ TEST_F(StandingsTest, ImportedCardsAreNumberedAsSelectionsTakeThem) {
   EXPECT_EQ(Compare("gpu01:0", "gpu01:1").verdict(), v1::VERDICT_SLOWER);
 }
 
+TEST_F(StandingsTest, ALaterDriverIsNotBlamedForWhatARebootDid) {
+  Daily({}, 6);
+  Daily({.day = 6, .slowdown = 2, .boot = "boot-2"}, 12);
+  Daily({.day = 12, .slowdown = 2, .driver = "570.1", .boot = "boot-3"}, 18);
+  EXPECT_THAT(Standings().hosts(0).cards(0).past_attribution().groups(), ElementsAre("boot"));
+}
+
 }  // namespace
 }  // namespace allocwatch::test

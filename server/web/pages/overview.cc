@@ -30,7 +30,7 @@ Markup Tiles(const v1::CompareHostsResponse& standings, const v1::ListChangesRes
                    "slower or failing", true),
               Tile("changes?since=30d",
                    std::count_if(recent.changes().begin(), recent.changes().end(), NeedsAttention),
-                   "open changes", true),
+                   "open changes in 30 days", true),
               Tile("hosts", hosts([](Host host) { return host.stale() || host.cards().empty(); }),
                    "not measured this week", false),
               Tile("hosts", hosts([](Host host) { return host.online(); }),

@@ -120,7 +120,8 @@ absl::Status RunPage(const Visit& visit, Page& page) {
   page.title = "Run on " + run.host();
   page.summary = LinkTo(HostLink(run.host()), run.host());
   page.summary += absl::StrCat(" · ", FormatRfc3339(FromProto(run.start_time())), " · ", run.id());
-  if (!run.job_id().empty()) (page.summary += " · ") += LinkTo(JobLink(run.job_id()), "its job");
+  if (!run.job_id().empty() && !run.imported())
+    (page.summary += " · ") += LinkTo(JobLink(run.job_id()), "its job");
   page.actions = ButtonLink(PageLink("samples", {{"run", run.id()}}), "Samples");
   page.actions += ButtonLink(PageLink("compare", {{"b", run.id()}}), "Compare");
   if (const Table facts = FactTable(run.facts()); !facts.rows.empty()) {
