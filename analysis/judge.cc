@@ -12,6 +12,8 @@ namespace allocwatch {
 namespace {
 
 constexpr double kSingleRatio = 1.5;
+// A large `mmap` finds the caches as the last size left them. Touching a byte takes 600 times this.
+constexpr double kSystemCallNoisePerByteNs = 0.001;
 
 }  // namespace
 
@@ -33,8 +35,10 @@ std::vector<CellVerdict> Judge::operator()(const CurveLayout& layout, const Curv
     }
   }
   const std::vector<Contrast> contrasts = Contrasts(a, b);
-  const double noise_ns = ProbeOfSeries(layout.series) == "host" ? kSystemCallNoiseNs : 0;
+  const bool of_host = ProbeOfSeries(layout.series) == "host";
   for (const Contrast& contrast : contrasts) {
+    const auto bytes = static_cast<double>(layout.sizes[contrast.index]);
+    const double noise_ns = of_host ? kSystemCallNoiseNs + kSystemCallNoisePerByteNs * bytes : 0;
     JudgeUnchanged(contrast, noise_ns, cells[contrast.index]);
   }
   JudgeWindows(layout.series, contrasts, threshold_, simultaneous_, cells);

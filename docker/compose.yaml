@@ -9,6 +9,7 @@ x-confined: &confined
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: [no-new-privileges]
+  stop_grace_period: 15s
 
 x-agent: &agent
   <<: *confined

@@ -7,6 +7,8 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "client/command.h"
 #include "client/service_manager.h"
 #include "client/stop_signal.h"
@@ -57,7 +59,8 @@ struct ServerFlags {
     flags.Text("listen", &listen, "HOST:PORT", "Where to serve (default 0.0.0.0:7443)");
     flags.Text("web", &web.listen, "HOST:PORT", "Where to serve the web page and /metrics");
     flags.Switch("web-plain-http", &web.plain_http, "Serve those without TLS, on loopback only");
-    flags.List("tls-name", &tls_names, "NAME", "Another name or address for the certificate");
+    flags.List("tls-name", &tls_names, "NAMES",
+               "Other names or addresses for the certificate, with commas between");
     flags.Text("tls-cert", &tls_certificate, "FILE", "The lab's own certificate, in PEM");
     flags.Text("tls-key", &tls_key, "FILE", "Its key");
     flags.Text("tls-ca", &tls_ca, "FILE", "Its root CA");
@@ -100,15 +103,17 @@ absl::StatusOr<Exit> RunServer(const ServerFlags& flags) {
   if (flags.web.plain_http && flags.web.listen.empty()) {
     return absl::InvalidArgumentError("--web-plain-http needs --web HOST:PORT");
   }
-  ServerOptions options = {.data_dir = flags.data,
-                           .listen = flags.listen,
-                           .certificates = {.names = flags.tls_names,
-                                            .lab_certificate = flags.tls_certificate,
-                                            .lab_key = flags.tls_key,
-                                            .lab_ca = flags.tls_ca},
-                           .alerts = flags.alerts,
-                           .web = flags.web,
-                           .keep_samples = flags.keep_samples};
+  ServerOptions options = {
+      .data_dir = flags.data,
+      .listen = flags.listen,
+      .certificates = {.names = absl::StrSplit(absl::StrJoin(flags.tls_names, ","),
+                                               absl::ByAnyChar(", "), absl::SkipEmpty()),
+                       .lab_certificate = flags.tls_certificate,
+                       .lab_key = flags.tls_key,
+                       .lab_ca = flags.tls_ca},
+      .alerts = flags.alerts,
+      .web = flags.web,
+      .keep_samples = flags.keep_samples};
   ASSIGN_OR_RETURN(options.boot_plan, BootPlan(flags.boot_plan));
   options.alerts.enabled = !flags.no_alerts;
   options.alerts.webhook.ca_file = flags.webhook_ca;

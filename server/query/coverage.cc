@@ -46,7 +46,9 @@ void CoverageBuilder::NoteSilences(Scope& scope) {
   for (const HostRecord* host : scope.hosts()) {
     if (!host->retired && !hosts_.contains(host->name)) silent.push_back(host->name);
   }
-  if (!silent.empty()) Lack("No runs of ", CompressHostList(silent), " are covered.");
+  // Hosts with other GPUs or drivers than those asked about are not missed.
+  const bool expected = !scope.filters_facts() || scope.names_hosts();
+  if (expected && !silent.empty()) Lack("No runs of ", CompressHostList(silent), " are covered.");
   if (days_.empty()) return NoteNewestRun(scope.reader(), *this);
 
   std::vector<int64_t> days(days_.begin(), days_.end());

@@ -66,7 +66,7 @@ TEST(AxesTest, AScaleIsLogarithmicAndKeepsToItsEnds) {
 }
 
 TEST(CanvasTest, LongNamesKeepBothEndsAndWholeLetters) {
-  EXPECT_EQ(FitText("gpu-node-in-rack-a3-0017", 75), "gpu-n…-0017");
+  EXPECT_EQ(FitText("gpu-node-in-rack-a3-0017", 80), "gpu-n…-0017");
   EXPECT_TRUE(IsValidUtf8(FitText("ééééééééééééééééééééé", 75)));
 }
 

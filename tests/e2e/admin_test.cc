@@ -1,8 +1,11 @@
 // Tokens, hosts, certificates and backups, through their commands.
 
+#include <openssl/x509v3.h>
+
 #include <csignal>
 #include <filesystem>
 
+#include "common/x509.h"
 #include "tests/e2e/runs.h"
 
 namespace allocwatch::test {
@@ -175,6 +178,16 @@ TEST(Certificate, IsReplacedWithoutJoiningAgain) {
   std::filesystem::remove(file);
   lab.StartServer();
   EXPECT_THAT(lab.Admin(SmallRun({"--all"})), Exits(0));
+}
+
+TEST(Certificate, TakesSeveralNamesFromOneVariable) {
+  Lab lab;
+  lab.StartServer({}, {{"ALLOCWATCH_TLS_NAME", "one.example.org, two.example.org"}});
+  ASSERT_OK_AND_ASSIGN(const std::string pem, ReadFile(lab.server_dir() + "/server.pem"));
+  const std::vector<Certificate> chain = CertificatesFromPem(pem);
+  for (const char* name : {"one.example.org", "two.example.org"}) {
+    EXPECT_EQ(X509_check_host(chain.at(0).get(), name, 0, 0, nullptr), 1) << name;
+  }
 }
 
 }  // namespace
