@@ -189,7 +189,7 @@ void SeparateCompactForm(std::string& text) {
   text.insert(6, "-").insert(4, "-");
 }
 
-absl::StatusOr<TimeSpan> ReadTimeSpan(absl::string_view typed, DateOrder order) {
+absl::StatusOr<TimeSpan> ReadAnyTimeSpan(absl::string_view typed, DateOrder order) {
   // Recent systems put a no-break space before AM and PM.
   std::string text =
       absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripAsciiWhitespace(typed)),
@@ -212,9 +212,6 @@ absl::StatusOr<TimeSpan> ReadTimeSpan(absl::string_view typed, DateOrder order) 
   if (day.month() != date.month || day.day() != date.day.value_or(1)) {
     return absl::InvalidArgumentError("is not a day of the calendar");
   }
-  if (date.year < 1900 || date.year > 2200) {
-    return absl::InvalidArgumentError("lies outside the years 1900 to 2200");
-  }
   const absl::Time first = absl::FromCivil(day, absl::UTCTimeZone());
   if (time_of_day) {
     if (!date.day) return UnknownTimeForm();
@@ -222,6 +219,13 @@ absl::StatusOr<TimeSpan> ReadTimeSpan(absl::string_view typed, DateOrder order) 
   }
   const absl::CivilDay next = date.day ? day + 1 : absl::CivilDay(absl::CivilMonth(day) + 1);
   return TimeSpan{first, absl::FromCivil(next, absl::UTCTimeZone()) - absl::Nanoseconds(1)};
+}
+
+absl::StatusOr<TimeSpan> ReadTimeSpan(absl::string_view typed, DateOrder order) {
+  ASSIGN_OR_RETURN(const TimeSpan span, ReadAnyTimeSpan(typed, order));
+  const absl::civil_year_t year = absl::ToCivilYear(span.first, absl::UTCTimeZone()).year();
+  if (year >= 1900 && year <= 2200) return span;
+  return absl::InvalidArgumentError("lies outside the years 1900 to 2200");
 }
 
 }  // namespace

@@ -83,5 +83,11 @@ RC_GTEST_PROP(Times, AnExactTimeReadsBack, ()) {
   RC_ASSERT(ParseAbsoluteTime(FormatExactRfc3339(time)).value().first == time);
 }
 
+TEST(Times, TheLimitOnYearsHoldsForEverySpelling) {
+  for (const char* text : {"2201-01-01", "8380383801", "1900-01-01T00:00+02:00"}) {
+    EXPECT_THAT(ParseAbsoluteTime(text).status().message(), testing::HasSubstr("1900 to 2200"));
+  }
+}
+
 }  // namespace
 }  // namespace allocwatch
