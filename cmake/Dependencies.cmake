@@ -57,7 +57,11 @@ endif()
 target_link_libraries(deps::rpc INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 if(ALLOCWATCH_CUDA)
+  # For a project that asks for 3.25, CMake 3.25.1 trips over a library that CUDA 13 lacks.
+  set(minimum ${CMAKE_MINIMUM_REQUIRED_VERSION})
+  set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
   find_package(CUDAToolkit QUIET)
+  set(CMAKE_MINIMUM_REQUIRED_VERSION ${minimum})
 endif()
 if(CUDAToolkit_FOUND)
   message(STATUS "CUDA Toolkit ${CUDAToolkit_VERSION}: building every probe")
