@@ -81,8 +81,7 @@ FoundChanges FindEvents(Scope& scope, bool with_facts, const JudgeOptions& optio
   for (const HostRecord* host : scope.hosts()) {
     const std::vector<storage::StoredAcknowledgement> accepted =
         reader.Take(storage::LoadAcknowledgements(reader.db(), host->key));
-    const std::vector<SlotId> slots = scope.Slots(*host);
-    for (const SlotId slot : slots) {
+    for (const SlotId slot : scope.Slots(*host)) {
       CoverSlot(scope, *host, slot, coverage);
       for (storage::StoredChange& stored :
            IsDefaultSensitivity(options)
@@ -98,7 +97,7 @@ FoundChanges FindEvents(Scope& scope, bool with_facts, const JudgeOptions& optio
         ChangeOrigin& origin = found.origins[change.after_run_id()];
         origin.slot = slot;
         if (!change.has_gpu_index()) {
-          origin.number = CardNumber(reader, slot, reader.Runs(slot).back(), slots.size());
+          origin.number = CardNumber(reader, slot, reader.Runs(slot).back());
         }
         if (change.kind() == v1::CardChange::KIND_TIMING) {
           if (const auto* note = FindAcknowledgement(accepted, change))

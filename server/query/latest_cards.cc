@@ -85,11 +85,10 @@ std::vector<LatestCard> LatestCardsOf(Scope& scope, const HostRecord& host,
   Reader& reader = scope.reader();
   std::vector<LatestCard> cards;
   absl::Time newest = absl::InfinitePast();
-  const std::vector<SlotId> slots = scope.Slots(host);
-  for (const SlotId slot : slots) {
+  for (const SlotId slot : scope.Slots(host)) {
     std::optional<LatestCard> card = LatestInSlot(scope, host, slot, coverage);
     if (!card) continue;
-    card->number = CardNumber(reader, slot, card->run, slots.size());
+    card->number = CardNumber(reader, slot, card->run);
     SiftEarlierRuns(reader, *card, coverage);
     newest = std::max(newest, card->run.time);
     cards.push_back(*std::move(card));

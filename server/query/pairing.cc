@@ -210,10 +210,9 @@ Pairing CompareCards(Reader& reader, const Cards& a, const Cards& b,
   std::vector<CardRuns> cards;
   for (const ChosenRuns& runs : chosen) {
     const std::string& host = runs.card->host;
-    const std::optional<SlotId> slot = runs.card->slot;
+    const SlotRun& latest = runs.card->runs.back();
     const std::optional<uint32_t> gpu =
-        CardNumber(reader, slot.value_or(SlotId()), runs.card->runs.back(),
-                   slot ? reader.Take(storage::ListSlots(reader.db(), slot->host)).size() : 0);
+        runs.card->slot ? CardNumber(reader, *runs.card->slot, latest) : latest.gpu_index;
     cards.push_back({.host = host,
                      .card = gpu ? absl::StrCat(host, ":", *gpu) : host,
                      .a = OldestFirst(reader, runs.a),

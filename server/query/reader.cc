@@ -129,10 +129,16 @@ v1::Run Reader::LoadRun(Key run) {
   return run < 0 ? adopted_[run].first : Take(storage::LoadRun(db_, run));
 }
 
-std::optional<uint32_t> CardNumber(Reader& reader, SlotId slot, const SlotRun& run,
-                                   size_t slot_count) {
-  if (run.gpu_index || slot_count < 2 || reader.Model(run).empty()) return run.gpu_index;
-  return static_cast<uint32_t>(slot.number);
+uint32_t GpuNumber(SlotId slot, const SlotRun& run) {
+  return run.gpu_index.value_or(static_cast<uint32_t>(slot.number));
+}
+
+std::optional<uint32_t> CardNumber(Reader& reader, SlotId slot, const SlotRun& run) {
+  if (run.gpu_index || reader.Model(run).empty() ||
+      reader.Take(storage::ListSlots(reader.db(), slot.host)).size() < 2) {
+    return run.gpu_index;
+  }
+  return GpuNumber(slot, run);
 }
 
 }  // namespace allocwatch::query

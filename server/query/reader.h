@@ -92,9 +92,10 @@ class Reader {
   absl::node_hash_map<Key, std::pair<v1::Run, RunSummary>> adopted_;
 };
 
-// Imports may not number their cards, which then count in the order in which they first ran. Empty
-// for such a card that is the only one of its host's `slot_count`, and for a run on no GPU.
-std::optional<uint32_t> CardNumber(Reader& reader, SlotId slot, const SlotRun& run,
-                                   size_t slot_count);
+// Imports may not number their cards, which then count in the order in which they first ran.
+uint32_t GpuNumber(SlotId slot, const SlotRun& run);
+
+// That number for showing. Empty for such a card that is its host's only one, and for no GPU.
+std::optional<uint32_t> CardNumber(Reader& reader, SlotId slot, const SlotRun& run);
 
 }  // namespace allocwatch::query

@@ -113,11 +113,6 @@ absl::StatusOr<HostChoice> ParseHostChoice(const std::string& text, absl::Time n
   return choice;
 }
 
-// Imports may not number their cards, which then count in the order in which they first ran.
-uint32_t GpuNumber(SlotId slot, const SlotRun& run) {
-  return run.gpu_index.value_or(static_cast<uint32_t>(slot.number));
-}
-
 absl::StatusOr<Side> SelectHosts(Scope& scope, const std::string& text) {
   Reader& reader = scope.reader();
   ASSIGN_OR_RETURN(const HostChoice choice, ParseHostChoice(text, scope.now()));

@@ -67,10 +67,9 @@ TEST_F(StandingsTest, SaysWhatItLacks) {
   Arrive({.host = "lone", .day = 20, .gpu = "NVIDIA L4"});
   Arrive({.host = "busy", .day = 20, .disturbed = true});
   const v1::CompareHostsResponse answer = Standings();
-  EXPECT_THAT(answer.coverage().gaps(),
-              testing::UnorderedElementsAre("Not measured: busy.",
-                                            "Stale, with no run for over a week: old.",
-                                            "Without peers: lone.", "Left out: 1 disturbed run."));
+  EXPECT_THAT(answer.coverage().gaps(), ElementsAre("Not measured: busy.", "Without peers: lone.",
+                                                    "Stale, with no run for over a week: old.",
+                                                    "Left out: 1 disturbed run."));
 }
 
 TEST_F(StandingsTest, ASmallRunHidesNoSlowdown) {
