@@ -18,8 +18,8 @@ struct CellSummary {
   // The median over processes of each process's median. A summary that gives only a mean has none.
   double median_ns = 0;
   double mean_ns = 0;
-  // What verdicts compare: the trimmed geometric mean of the processes' medians, or else the
-  // reported median or mean. Always above 0.
+  // What verdicts compare: the trimmed geometric mean of the medians of the processes that had
+  // the quietest cores, or else the reported median or mean. Always above 0.
   float typical_ns = 0;
   // The medians of the fastest and of the slowest process.
   float low_ns = 0;
@@ -71,7 +71,7 @@ struct CurveSummary {
   bool reported = false;
   // Every replicate was disturbed, so none could be left out.
   bool disturbed = false;
-  // At least half of the processes found no quiet CPU core.
+  // Too few processes found a quiet CPU core, so its typical times may be too slow.
   bool cpu_contended = false;
   // How often the kernel stalled to compact memory while its processes ran.
   uint64_t compaction_stall_count = 0;

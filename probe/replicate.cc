@@ -122,6 +122,7 @@ class ReplicateRunner {
     *measure.mutable_plan() = request_.step.series;
     for (const v1::SizeResult& size : sizes_) measure.add_sizes_bytes(size.size_bytes());
     measure.set_with_startup(request_.step.with_startup);
+    measure.set_added(request_.step.number >= ProcessesOf(request_.step.series));
     measure.set_gpu_uuid(request_.gpu_uuid);
     if (gpu_ != nullptr) measure.set_numa_node(FactValue(gpu_->facts, "numa_node"));
     measure.mutable_best_control()->set_loop_ns(best_control_.loop_ns);

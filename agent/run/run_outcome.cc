@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/run/stopping_criterion.h"
+#include "model/cpu_control.h"
 #include "model/probes.h"
 
 namespace allocwatch {
@@ -45,9 +46,13 @@ void CountReplicate(const v1::Replicate& replicate, v1::OpenRun& run) {
     }
   };
   if (replicate.has_failure()) note(replicate.failure());
-  for (const v1::SizeResult& size : replicate.sizes()) {
+  for (int i = 0; i < replicate.sizes_size(); ++i) {
+    const v1::SizeResult& size = replicate.sizes(i);
     if (size.has_failure()) note(size.failure());
-    if (!size.has_failure() && size.phases_size() > 0) progress.set_has_samples(true);
+    if (size.has_failure() || size.phases().empty()) continue;
+    progress.set_has_samples(true);
+    const CoreReading core = CoreReadingAt(replicate, i, replicate.cpu_control().best_ns());
+    (*progress.mutable_quiet_counts())[size.size_bytes()] += core.contended ? 0 : 1;
   }
   progress.set_replicate_count(progress.replicate_count() + 1);
   if (replicate.cpu_contended())

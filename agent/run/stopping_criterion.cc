@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
+#include "model/cpu_control.h"
 #include "util/proto_time.h"
 
 namespace allocwatch {
@@ -20,6 +22,16 @@ double StandardErrorOf(absl::Span<const double> levels) {
   double squares = 0;
   for (const double level : levels) squares += (level - mean) * (level - mean);
   return std::sqrt(squares / (count - 1) / count);
+}
+
+// The share of the measurements on a quiet core that its sizes still lack.
+double QuietShortfall(const v1::OpenRun::Tally& progress) {
+  double lacking = 0;
+  for (const auto& [size, count] : progress.quiet_counts()) {
+    lacking += kFewestQuietProcesses - std::min(count, kFewestQuietProcesses);
+  }
+  const auto needed = static_cast<double>(kFewestQuietProcesses * progress.quiet_counts().size());
+  return lacking == 0 ? 0 : lacking / needed;
 }
 
 }  // namespace
@@ -51,7 +63,7 @@ std::optional<PlanStep> NextAddedStep(absl::Span<const PlanStep> steps, const v1
   const absl::Duration budget =
       std::min((FromProto(run.time_spent()) - added) * kAddedTimeShare - added, time_left / 2);
   std::optional<PlanStep> next;
-  double largest_error = kDecidedStandardError;
+  std::pair<double, double> greatest_need = {0, kDecidedStandardError};
   for (const v1::OpenRun::Tally& progress : run.tallies()) {
     const auto first = std::find_if(steps.begin(), steps.end(), [&](const PlanStep& step) {
       return step.series.series() == progress.series();
@@ -65,9 +77,9 @@ std::optional<PlanStep> NextAddedStep(absl::Span<const PlanStep> steps, const v1
         FromProto(progress.time_spent()) / count > budget) {
       continue;
     }
-    const double error = StandardErrorOf(progress.process_levels());
-    if (error <= largest_error) continue;
-    largest_error = error;
+    const std::pair need = {QuietShortfall(progress), StandardErrorOf(progress.process_levels())};
+    if (need <= greatest_need) continue;
+    greatest_need = need;
     next = {.series = first->series, .number = count};
   }
   return next;

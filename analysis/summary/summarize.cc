@@ -14,6 +14,7 @@
 #include "absl/strings/string_view.h"
 #include "analysis/constants.h"
 #include "analysis/summary/stats.h"
+#include "model/cpu_control.h"
 #include "model/cycle.h"
 #include "model/series.h"
 
@@ -24,9 +25,15 @@ namespace {
 double ToLevel(double ns) { return std::log(ns + kTimerNoiseNs); }
 double FromLevel(double level) { return std::max(1.0, std::exp(level) - kTimerNoiseNs); }
 
+// Which process measured a size, and on what kind of core.
+struct SizeOrigin {
+  size_t process = 0;
+  CoreReading core;
+};
+
 // One process's figures for one cell.
 struct ProcessFigures {
-  size_t process = 0;
+  SizeOrigin origin;
   double median = 0;
   double mean = 0;
   double min = 0;
@@ -44,11 +51,11 @@ using Values = absl::InlinedVector<double, 32>;
 using Processes = absl::InlinedVector<ProcessFigures, 8>;
 using FiguresBySize = std::map<uint64_t, Processes>;
 
-ProcessFigures FromSamples(size_t process, Values samples) {
+ProcessFigures FromSamples(SizeOrigin origin, Values samples) {
   Sort(absl::MakeSpan(samples));
   const size_t count = samples.size();
   const size_t slowest = (count + 9) / 10;
-  ProcessFigures figures = {.process = process,
+  ProcessFigures figures = {.origin = origin,
                             .median = (samples[(count - 1) / 2] + samples[count / 2]) / 2,
                             .min = samples.front(),
                             .max = samples.back(),
@@ -67,10 +74,10 @@ ProcessFigures FromSamples(size_t process, Values samples) {
   return figures;
 }
 
-ProcessFigures FromReport(size_t process, const v1::ReportedSummary& summary) {
+ProcessFigures FromReport(SizeOrigin origin, const v1::ReportedSummary& summary) {
   const auto sound = [](double ns) { return ns > 0 && ns < 1e19 ? ns : 0; };
   return {
-      .process = process,
+      .origin = origin,
       .median = sound(summary.median_ns()),
       .mean = sound(summary.mean_ns()),
       .min = sound(summary.min_ns()),
@@ -96,24 +103,54 @@ Values CycleSamples(const v1::SizeResult& size) {
   return sums;
 }
 
-void AddSize(size_t process, const v1::SizeResult& size,
+void AddSize(SizeOrigin origin, const v1::SizeResult& size,
              std::map<absl::string_view, FiguresBySize>& phases) {
   for (const v1::PhaseSamples& phase : size.phases()) {
     if (phase.warmup_count() < static_cast<uint32_t>(phase.samples_ns_size())) {
       phases[phase.phase()][size.size_bytes()].push_back(FromSamples(
-          process, {phase.samples_ns().begin() + phase.warmup_count(), phase.samples_ns().end()}));
-    } else if (const ProcessFigures report = FromReport(process, phase.summary());
+          origin, {phase.samples_ns().begin() + phase.warmup_count(), phase.samples_ns().end()}));
+    } else if (const ProcessFigures report = FromReport(origin, phase.summary());
                report.median > 0 || report.mean > 0) {
       phases[phase.phase()][size.size_bytes()].push_back(report);
     }
   }
   if (Values cycle = CycleSamples(size); !cycle.empty()) {
-    phases["cycle"][size.size_bytes()].push_back(FromSamples(process, std::move(cycle)));
+    phases["cycle"][size.size_bytes()].push_back(FromSamples(origin, std::move(cycle)));
   }
 }
 
-CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes) {
+// Those that a cell's typical time rests on: all that had a quiet core, or else the quietest few.
+Processes QuietestOf(const Processes& processes) {
+  if (processes.size() <= kFewestQuietProcesses) return processes;
+  absl::InlinedVector<CoreReading, 8> cores;
+  for (const ProcessFigures& figures : processes) cores.push_back(figures.origin.core);
+  const auto last = cores.begin() + (kFewestQuietProcesses - 1);
+  std::nth_element(cores.begin(), last, cores.end());
+  Processes quietest;
+  for (const ProcessFigures& figures : processes) {
+    if (!figures.origin.core.contended || figures.origin.core <= *last) quietest.push_back(figures);
+  }
+  return quietest;
+}
+
+bool RestsOnContendedCores(const FiguresBySize& quietest) {
+  double contended = 0;
+  double all = 0;
+  for (const auto& [size, processes] : quietest) {
+    const auto count = std::ranges::count_if(
+        processes, [](const ProcessFigures& figures) { return figures.origin.core.contended; });
+    // They may agree closely, so their scatter would not show that they are too slow.
+    if (count >= kFewestQuietProcesses) return true;
+    contended += static_cast<double>(count);
+    all += static_cast<double>(processes.size());
+  }
+  return contended >= kContendedShare * all;
+}
+
+CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes,
+                          const Processes& quietest) {
   CellSummary cell = {.size_bytes = size_bytes,
+                      .low_ns = std::numeric_limits<float>::max(),
                       .min_ns = std::numeric_limits<float>::max(),
                       .process_count = static_cast<uint32_t>(processes.size())};
   Values medians, levels, tails;
@@ -122,7 +159,8 @@ CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes) {
   size_t stalled = 0;
   for (const ProcessFigures& figures : processes) {
     if (!figures.reported || figures.median > 0) medians.push_back(figures.median);
-    levels.push_back(ToLevel(figures.Typical()));
+    cell.low_ns = std::min(cell.low_ns, static_cast<float>(figures.Typical()));
+    cell.high_ns = std::max(cell.high_ns, static_cast<float>(figures.Typical()));
     tails.push_back(figures.tail);
     cell.mean_ns += figures.mean * std::max(1U, figures.samples);
     weight += figures.mean > 0 ? std::max(1U, figures.samples) : 0;
@@ -135,11 +173,10 @@ CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes) {
   }
   if (weight > 0) cell.mean_ns /= weight;
   if (!medians.empty()) cell.median_ns = Median(absl::MakeSpan(medians));
+  for (const ProcessFigures& figures : quietest) levels.push_back(ToLevel(figures.Typical()));
   const TrimmedMean level = Trim(absl::MakeSpan(levels));
   cell.typical_ns = static_cast<float>(FromLevel(level.mean));
   cell.error = cell.shape_error = static_cast<float>(level.error);
-  cell.low_ns = static_cast<float>(FromLevel(levels.front()));
-  cell.high_ns = static_cast<float>(FromLevel(levels.back()));
   Sort(absl::MakeSpan(tails));
   const size_t quartile = (tails.size() - 1) / 4;
   cell.tail_low_ns = static_cast<float>(tails[quartile]);
@@ -160,7 +197,7 @@ void SeparateShape(const FiguresBySize& sizes, size_t process_count, CurveSummar
   for (const auto& [size, processes] : sizes) {
     const double center = ToLevel((cell++)->typical_ns);
     for (const ProcessFigures& figures : processes) {
-      offsets[figures.process].push_back(ToLevel(figures.Typical()) - center);
+      offsets[figures.origin.process].push_back(ToLevel(figures.Typical()) - center);
     }
   }
   std::vector<double> level(process_count);
@@ -171,7 +208,7 @@ void SeparateShape(const FiguresBySize& sizes, size_t process_count, CurveSummar
   for (const auto& [size, processes] : sizes) {
     Values residuals;
     for (const ProcessFigures& figures : processes) {
-      residuals.push_back(ToLevel(figures.Typical()) - level[figures.process]);
+      residuals.push_back(ToLevel(figures.Typical()) - level[figures.origin.process]);
     }
     (cell++)->shape_error = static_cast<float>(Trim(absl::MakeSpan(residuals)).error);
   }
@@ -190,10 +227,11 @@ void SummarizeSeries(std::vector<const v1::Replicate*> replicates, RunSummary& s
   CurveSummary blank = {.series = replicates[0]->series(),
                         .disturbed = std::all_of(replicates.begin(), replicates.end(), disturbed)};
   if (!blank.disturbed) std::erase_if(replicates, disturbed);
-  const auto contended = [](const v1::Replicate* replicate) { return replicate->cpu_contended(); };
-  blank.cpu_contended =
-      static_cast<double>(std::count_if(replicates.begin(), replicates.end(), contended)) >=
-      kContendedShare * static_cast<double>(replicates.size());
+  uint64_t best_control_ns = std::numeric_limits<uint64_t>::max();
+  for (const v1::Replicate* replicate : replicates) {
+    const uint64_t best_ns = replicate->cpu_control().best_ns();
+    if (best_ns > 0) best_control_ns = std::min(best_control_ns, best_ns);
+  }
 
   std::map<absl::string_view, FiguresBySize> phases;
   std::map<uint64_t, FailureSummary> failures;
@@ -208,11 +246,12 @@ void SummarizeSeries(std::vector<const v1::Replicate*> replicates, RunSummary& s
     blank.method_revision = std::max(blank.method_revision, replicate.method_revision());
     blank.compaction_stall_count += replicate.compaction_stall_count();
     if (replicate.has_failure()) note(0, replicate.failure());
-    for (const v1::SizeResult& size : replicate.sizes()) {
+    for (int i = 0; i < replicate.sizes_size(); ++i) {
+      const v1::SizeResult& size = replicate.sizes(i);
       if (size.has_failure() && (size.size_bytes() > 0 || !replicate.has_failure())) {
         note(size.size_bytes(), size.failure());
       }
-      AddSize(process, size, phases);
+      AddSize({process, CoreReadingAt(replicate, i, best_control_ns)}, size, phases);
     }
   }
   for (auto& [size, failure] : failures) blank.failures.push_back(std::move(failure));
@@ -221,11 +260,13 @@ void SummarizeSeries(std::vector<const v1::Replicate*> replicates, RunSummary& s
   for (const auto& [phase, sizes] : phases) {
     CurveSummary& curve = summary.curves.emplace_back(blank);
     curve.phase = std::string(phase);
+    FiguresBySize quietest;
     for (const auto& [size, processes] : sizes) {
-      curve.cells.push_back(SummarizeCell(size, processes));
+      curve.cells.push_back(SummarizeCell(size, processes, quietest[size] = QuietestOf(processes)));
       curve.reported |= processes[0].reported;
     }
-    if (sizes.size() >= kSizesForShape) SeparateShape(sizes, replicates.size(), curve);
+    curve.cpu_contended = RestsOnContendedCores(quietest);
+    if (sizes.size() >= kSizesForShape) SeparateShape(quietest, replicates.size(), curve);
   }
 }
 

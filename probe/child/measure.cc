@@ -90,7 +90,8 @@ class Sweeper {
     if (series_.threads * series_.processes == 1) {
       cpus = CpusNear(order_.numa_node());
       core.emplace(*cpus,
-                   ControlTime{order_.best_control().loop_ns(), order_.best_control().chain_ns()});
+                   ControlTime{order_.best_control().loop_ns(), order_.best_control().chain_ns()},
+                   order_.added() ? kAddedSearchBudgetNs : kQuietSearchBudgetNs);
     }
     for (int i = 0; i < order_.sizes_bytes_size(); ++i) {
       const uint64_t bytes = order_.sizes_bytes(i);

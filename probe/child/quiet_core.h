@@ -3,31 +3,30 @@
 
 #pragma once
 
-#include <compare>
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
 #include "allocwatch/v1/measurement.pb.h"
+#include "model/cpu_control.h"
 #include "probe/child/cpus.h"
 
 namespace allocwatch::probe {
 
-// A core is quiet while its loop takes at most this many times the best. A busy sibling thread
-// doubles it, and steps of the clock frequency mostly stay below.
-inline constexpr double kQuietTolerance = 1.2;
-// The same for the loop's ratio to the chain, which no change of frequency moves. A sibling that
-// mostly waits for memory adds only 4 to 14% to the loop, but 40% to an allocation.
+// As kQuietTolerance, for the loop's ratio to the chain, which no change of frequency moves. A
+// sibling that mostly waits for memory adds only 4 to 14% to the loop, but 40% to an allocation.
 inline constexpr double kQuietRatioTolerance = 1.03;
 inline constexpr int kMostAttempts = 5;
 // The most that one process spends on searching and on measuring again: a fifth of its usual time.
 inline constexpr uint64_t kQuietSearchBudgetNs = 80'000'000;
+// The same for a process beyond those planned: about what it costs to start another.
+inline constexpr uint64_t kAddedSearchBudgetNs = 500'000'000;
 
 // Every choice rests on the control alone, never on the samples, so a slow driver cannot be hidden.
 class QuietCore {
  public:
   // `best` is the fastest control of the run's earlier processes. Where it is zero, every CPU is
   // tried to learn it. `cpus` must outlive this.
-  QuietCore(Cpus& cpus, ControlTime best);
+  QuietCore(Cpus& cpus, ControlTime best, uint64_t budget_ns = kQuietSearchBudgetNs);
 
   // Calls `measure` until the core was quiet throughout, within the bounds above, and gives the
   // result of the quietest attempt. A failure is never tried again.
@@ -36,26 +35,19 @@ class QuietCore {
   const v1::CpuControl& control() const { return control_; }
   const ControlTime& best() const { return best_; }
   // No quiet core was found for most sizes.
-  bool contended() const { return 2 * contended_sizes_ > control_.samples_ns_size(); }
+  bool contended() const;
 
  private:
-  // Quiet ones come first, and then faster ones.
-  struct Reading {
-    bool contended = false;
-    uint64_t loop_ns = 0;
-    auto operator<=>(const Reading&) const = default;
-  };
-
-  Reading Read();
+  CoreReading Read();
   // Gives the reading of the CPU that it ends on: the first quiet one, or else the best.
-  Reading Search(bool stop_when_quiet);
+  CoreReading Search(bool stop_when_quiet);
   // `before`, or whatever worse happened to the core between `start` and `end`.
-  Reading WorstSince(Reading before, const Cpus::Clock& start, const Cpus::Clock& end);
+  CoreReading WorstSince(CoreReading before, const Cpus::Clock& start, const Cpus::Clock& end);
 
   Cpus& cpus_;
   ControlTime best_;
+  const uint64_t budget_ns_;
   v1::CpuControl control_;
-  int contended_sizes_ = 0;
   uint64_t spent_ns_ = 0;
 };
 

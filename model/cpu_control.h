@@ -1,0 +1,31 @@
+// What a replicate's CPU control says about each of its sizes.
+
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "allocwatch/v1/measurement.pb.h"
+
+namespace allocwatch {
+
+// A core is quiet while its loop takes at most this many times the best. A busy sibling thread
+// doubles it, and steps of the clock frequency mostly stay below.
+inline constexpr double kQuietTolerance = 1.2;
+
+// A size needs this many processes on a quiet core: half of the default, and enough for a spread.
+inline constexpr uint32_t kFewestQuietProcesses = 4;
+
+// The state of the core while one size was measured. Quiet ones come first, and then faster ones.
+struct CoreReading {
+  bool contended = false;
+  // 0 where no control was timed.
+  uint64_t loop_ns = 0;
+  auto operator<=>(const CoreReading&) const = default;
+};
+
+// For the size at `index`. `best_ns` is the fastest loop of the run, which a later process may have
+// improved on. Without a control, every size is as the replicate is marked.
+CoreReading CoreReadingAt(const v1::Replicate& replicate, int index, uint64_t best_ns);
+
+}  // namespace allocwatch
