@@ -35,15 +35,16 @@ CellEstimate EstimateCell(const CellSummary& cell, const SquaredErrors& errors, 
                           double offset_ns) {
   const float typical_level = std::log(cell.typical_ns + static_cast<float>(offset_ns));
   const double scatter = std::sqrt(errors.total * cell.process_count);
-  const double to_fastest = std::clamp(typical_level - std::log(cell.low_ns + offset_ns), 0.0,
-                                       kFastestDeviations * scatter);
-  CellEstimate estimate = {
-      .level = static_cast<float>(typical_level - kWeightOfFastest * to_fastest),
-      .typical_level = typical_level,
-      .mean_ns = static_cast<float>(cell.mean_ns),
-      .measured = true,
-      .single = reported || cell.process_count < 2,
-      .mean_only = reported && cell.median_ns == 0};
+  const float to_fastest =
+      std::max(0.0F, typical_level - std::log(cell.low_ns + static_cast<float>(offset_ns)));
+  const double credited = std::min<double>(to_fastest, kFastestDeviations * scatter);
+  CellEstimate estimate = {.level = static_cast<float>(typical_level - kWeightOfFastest * credited),
+                           .typical_level = typical_level,
+                           .to_fastest = to_fastest,
+                           .mean_ns = static_cast<float>(cell.mean_ns),
+                           .measured = true,
+                           .single = reported || cell.process_count < 2,
+                           .mean_only = reported && cell.median_ns == 0};
   if (reported) return estimate;
   constexpr auto kNoise = static_cast<float>(kTailNoiseNs);
   const float typical = cell.typical_ns + kNoise;

@@ -19,6 +19,8 @@ struct CellEstimate {
   // What is tested, and that of the typical time, which is shown.
   float level = 0;
   float typical_level = 0;
+  // How far the fastest process lies below that. 0 where runs are pooled.
+  float to_fastest = 0;
   float shape_variance = 0;
   float mean_ns = 0;
   // The quartiles of the processes' tails, and the time with stalls, as multiples of the typical

@@ -98,6 +98,12 @@ class Judge::Contrast {
     return Median(absl::MakeSpan(changes));
   }
 
+  // What is left of the size of `change` between the faster side and the slower side's fastest
+  // process. Little is, where a size has two modes and the processes fell unevenly between them.
+  double ChangeOfFastest(size_t at, double change) const {
+    return std::abs(change) - (change > 0 ? b_ : a_).cells[index(at)].to_fastest;
+  }
+
   // Whether the side that `change` makes the slower one ran on a contended core.
   bool SlowerSideContended(double change) const { return (change > 0 ? b_ : a_).cpu_contended; }
 
@@ -249,9 +255,10 @@ void Judge::RuleOutChanges(const Contrast& contrast, std::vector<CellVerdict>& c
                                       std::clamp(band_reach - size, 0.0, margin), offset_ns);
     // Not enough for an alarm, but too much to call it the same.
     const double threshold = contrast.Threshold(cell.change);
+    const bool alone = std::min(std::abs(contrast.change(at)) - margin,
+                                contrast.ChangeOfFastest(at, cell.change)) > threshold;
     const bool likely_changed =
-        size > threshold && std::max(std::abs(contrast.change(at)) - margin,
-                                     std::abs(band.change) - band_margin) > threshold;
+        size > threshold && (alone || std::abs(band.change) - band_margin > threshold);
     if (!likely_changed && cell.unseen_ratio < options_.resolution) {
       cell.verdict = v1::VERDICT_SAME;
       continue;
