@@ -27,6 +27,10 @@ enum class CallRole : uint8_t {
   kDriverStart,
 };
 
+// A free takes up to about this many times its allocation. More is likely a wait for a kernel,
+// which a pool would not save.
+inline constexpr double kFreePerAllocation = 4;
+
 struct CallInfo {
   absl::string_view name;
   MemoryKind kind;

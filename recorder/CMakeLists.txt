@@ -3,7 +3,8 @@
 add_library(recorder_library MODULE)
 allocwatch_sources(recorder_library "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(recorder_library PRIVATE
-  -O2 -fno-sanitize=all -fno-exceptions -fno-rtti -fvisibility=hidden -ftls-model=initial-exec)
+  -O2 -fno-sanitize=all -fno-exceptions -fno-rtti -fvisibility=hidden -ftls-model=initial-exec
+  -fno-plt)
 target_link_options(recorder_library PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc
   LINKER:--as-needed,--no-undefined,--strip-all,--exclude-libs=ALL,-Bsymbolic,-z,now)
 target_link_libraries(recorder_library PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

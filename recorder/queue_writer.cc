@@ -15,7 +15,7 @@ namespace allocwatch::recorder {
 namespace {
 
 pthread_once_t attach_once = PTHREAD_ONCE_INIT;
-Queue* attached_queue = nullptr;
+std::atomic<Queue*> attached_queue = nullptr;
 // Both are set under the queue's mutex, at the process's first event.
 uint32_t own_process = 0;
 pid_t own_pid = 0;
@@ -82,9 +82,15 @@ bool AwaitRoom(const Queue& queue, uint64_t end) {
   return true;
 }
 
-void CopyIn(Queue& queue, uint64_t position, const void* from, size_t bytes) {
+// Inlined, so that an event is copied without a call.
+[[gnu::always_inline]] inline void CopyIn(Queue& queue, uint64_t position, const void* from,
+                                          size_t bytes) {
   const size_t offset = (position - queue.origin.load(std::memory_order_relaxed)) % Queue::kBytes;
-  const size_t first = std::min(bytes, Queue::kBytes - offset);
+  const size_t first = Queue::kBytes - offset;
+  if (bytes <= first) {
+    std::memcpy(&queue.ring[offset], from, bytes);
+    return;
+  }
   std::memcpy(&queue.ring[offset], from, first);
   std::memcpy(queue.ring.data(), static_cast<const char*>(from) + first, bytes - first);
 }
@@ -114,10 +120,11 @@ bool Append(Queue& queue, Event& event, const char* stack) {
 }  // namespace
 
 Queue* OpenQueue() {
-  pthread_once(&attach_once, Attach);
-  const bool open = attached_queue != nullptr &&
-                    attached_queue->state.load(std::memory_order_relaxed) == Queue::kOpen;
-  return open ? attached_queue : nullptr;
+  if (attached_queue == nullptr) pthread_once(&attach_once, Attach);
+  Queue* queue = attached_queue;
+  const bool open =
+      queue != nullptr && queue->state.load(std::memory_order_relaxed) == Queue::kOpen;
+  return open ? queue : nullptr;
 }
 
 void Send(Queue& queue, Event& event, const char* stack) {

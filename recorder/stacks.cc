@@ -14,7 +14,7 @@ namespace {
 constexpr int kMaxFrames = 16;
 // A call this long is always sampled, and stands for itself alone.
 constexpr uint64_t kLongCallNs = 5'000'000;
-// Between these, samples are an eighth of the thread's time in calls so far apart.
+// Between these, samples are a quarter of the thread's time in calls so far apart.
 constexpr uint64_t kShortestIntervalNs = 100'000;
 constexpr uint64_t kLongestIntervalNs = 50'000'000;
 
@@ -63,7 +63,7 @@ uint64_t SampleDue(uint64_t duration_ns) {
   if (duration_ns >= kLongCallNs) return duration_ns;
   thread_total_ns += duration_ns;
   unsampled_ns += duration_ns;
-  if (unsampled_ns < std::clamp(thread_total_ns / 8, kShortestIntervalNs, kLongestIntervalNs)) {
+  if (unsampled_ns < std::clamp(thread_total_ns / 4, kShortestIntervalNs, kLongestIntervalNs)) {
     return 0;
   }
   const uint64_t due_ns = unsampled_ns;

@@ -1,5 +1,6 @@
 #include "report/replay.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <string>
@@ -21,6 +22,13 @@ struct ReplaySaving {
   std::string recording;
   double recorded_ns = 0;
   double pooled_ns = 0;
+
+  double saved_ns() const { return recorded_ns - pooled_ns; }
+  // A replay makes its calls back to back, with warm caches. Between a program's own work the same
+  // calls can take twice as long, so it is the share that carries over.
+  double SavedOf(double program_ns) const {
+    return program_ns * std::max(0.0, saved_ns()) / recorded_ns;
+  }
 };
 
 std::vector<ReplaySaving> ReplaySavings(const v1::ShowRunsResponse& answer) {
@@ -48,29 +56,37 @@ std::vector<ReplaySaving> ReplaySavings(const v1::ShowRunsResponse& answer) {
 
 }  // namespace
 
-Document ReplayDocument(const v1::ShowRunsResponse& answer) {
+Document ReplayDocument(const v1::ShowRunsResponse& answer, double program_ns) {
   Table table = {
       .columns = {
           {"Host"}, {"Recording"}, {"As recorded", true}, {"With a pool", true}, {"Saving", true}}};
+  if (program_ns > 0) table.columns.push_back({"In the program", true});
   for (const ReplaySaving& saving : ReplaySavings(answer)) {
     const v1::Run& run = *saving.run;
-    const double saved_ns = saving.recorded_ns - saving.pooled_ns;
+    const double saved_ns = saving.saved_ns();
     table.rows.push_back(
         {answers::CardName(run.host(), run), saving.recording,
          FormatNanoseconds(saving.recorded_ns), FormatNanoseconds(saving.pooled_ns),
          saved_ns > 0 ? absl::StrCat(FormatNanoseconds(saved_ns), " (",
                                      FormatPercent(saved_ns, saving.recorded_ns), ")")
                       : "none"});
+    if (program_ns > 0 && saved_ns > 0) {
+      table.rows.back().emplace_back(FormatNanoseconds(saving.SavedOf(program_ns)));
+    }
   }
   if (table.rows.empty()) return {};
   Document document;
   document.Add(Heading{"What a pool would save"}).Add(std::move(table));
   return document.Say(
-      "A replay runs no kernels, so a program whose calls wait for them may save more.",
+      program_ns > 0
+          ? absl::StrCat("Between its own work, the program spent ", FormatNanoseconds(program_ns),
+                         " in these calls. It stands to save the same share of that.")
+          : "A replay makes its calls back to back. Between a program's own work they can take "
+            "twice as long, so the program may save more.",
       Tone::kMuted);
 }
 
-Json ReplayJson(const v1::ShowRunsResponse& answer) {
+Json ReplayJson(const v1::ShowRunsResponse& answer, double program_ns) {
   Json json = Json::object();
   for (const ReplaySaving& saving : ReplaySavings(answer)) {
     json["replays"].push_back({{"run", saving.run->id()},
@@ -78,7 +94,9 @@ Json ReplayJson(const v1::ShowRunsResponse& answer) {
                                {"recording", saving.recording},
                                {"recorded_ns", std::llround(saving.recorded_ns)},
                                {"pooled_ns", std::llround(saving.pooled_ns)},
-                               {"saving_ns", std::llround(saving.recorded_ns - saving.pooled_ns)}});
+                               {"saving_ns", std::llround(saving.saved_ns())}});
+    json["replays"].back()["program_saving_ns"] =
+        program_ns > 0 ? Json(std::llround(saving.SavedOf(program_ns))) : Json();
   }
   return json;
 }

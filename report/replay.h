@@ -8,8 +8,10 @@
 
 namespace allocwatch {
 
-// Both are empty where no run has a replay both as recorded and through a pool.
-Document ReplayDocument(const v1::ShowRunsResponse& answer);
-Json ReplayJson(const v1::ShowRunsResponse& answer);
+// Both are empty where no run has a replay both as recorded and through a pool. `program_ns`
+// is what the recorded program itself spent in those calls, or 0 where the recording is not at
+// hand.
+Document ReplayDocument(const v1::ShowRunsResponse& answer, double program_ns = 0);
+Json ReplayJson(const v1::ShowRunsResponse& answer, double program_ns = 0);
 
 }  // namespace allocwatch

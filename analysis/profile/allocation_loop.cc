@@ -13,9 +13,6 @@ namespace allocwatch {
 namespace {
 
 constexpr double kRepeatsInLoop = 20;
-// A free takes up to about this many times its allocation. More is likely a wait for a kernel,
-// which a pool would not save.
-constexpr double kFreePerAllocation = 4;
 constexpr size_t kSizesNamed = 3;
 
 struct Repeats {

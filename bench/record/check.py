@@ -18,6 +18,7 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,12 +33,15 @@ MEMORY_CALL = re.compile(
     r"|Address(Reserve|Free)|PoolTrimTo)"
 )
 ROUNDS = 20
+# Stands in a command for the CPU that it gets.
+CPU = "{cpu}"
 CALLS_PER_ROUND = 10_000
 
 
 def run(command: list[str], **variables: str) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(
-        command, env=os.environ | variables, capture_output=True, text=True, timeout=60, check=False
+        command, env=os.environ | variables, input="\n" * ROUNDS, capture_output=True, text=True,
+        timeout=60, check=False
     )
     if done.returncode != 0:
         raise RuntimeError(f"{command} ended with {done.returncode}: {done.stderr[-800:]}")
@@ -46,10 +50,6 @@ def run(command: list[str], **variables: str) -> subprocess.CompletedProcess[str
 
 def recorded(command: list[str], file: str) -> list[str]:
     return [ALLOCWATCH, "record", "-o", file, "--", *command]
-
-
-def rounds(command: list[str]) -> list[float]:
-    return list(json.loads(run(command).stdout))
 
 
 def explain(file: str) -> Any:
@@ -88,11 +88,13 @@ def replay_predicts_gain(name: str, command: list[str]) -> bool:
     replay = [ALLOCWATCH, "run", "--replay", f"{name}.alloc", "--processes", "4", "--db", "lab.db"]
     result = json.loads(run([*replay, "--format", "json"]).stdout)["replays"][0]
     print(run([ALLOCWATCH, "show", result["run"], "--db", "lab.db"]).stdout)
-    plain, pooled = (ROUNDS * each for each in quiet_rounds(command, [*command, "pool"], 2))
-    ratio = (plain - pooled) / (result["saving_ns"] / 1e9)
+    pairs = paired_rounds(on_one_cpu(command), on_one_cpu([*command, "pool"]), 3)
+    plain, pooled = (ROUNDS * statistics.median(side) for side in zip(*pairs))
+    predicted, replayed = (result[key] / 1e9 for key in ("program_saving_ns", "saving_ns"))
+    ratio = (plain - pooled) / predicted
     print(
-        f"  the loop takes {plain:.3f} s, and {pooled:.3f} s with a pool; "
-        f"predicted saving {result['saving_ns'] / 1e9:.3f} s; real over predicted {ratio:.2f}"
+        f"  the loop takes {plain:.3f} s, and {pooled:.3f} s with a pool; the replay itself saves "
+        f"{replayed:.3f} s and predicts {predicted:.3f} s; real over predicted {ratio:.2f}"
     )
     return bool(1 / 1.5 <= ratio <= 1.5)
 
@@ -102,36 +104,57 @@ def cached_pytorch_has_no_finding() -> bool:
     return not explain("cached.alloc")["findings"]
 
 
-def quiet_rounds(first: list[str], second: list[str], pair_count: int) -> tuple[float, float]:
-    """Runs the two by turns, and returns the tenth percentile of each one's rounds, in seconds.
+def paired_rounds(first: list[str], second: list[str], starts: int) -> list[tuple[float, float]]:
+    """The seconds of rounds that the two commands took by turns, on one CPU.
 
-    A busy sibling core makes whole processes 1.5 times slower, which would drown a median.
+    Other work on a host slows a core by half for a while, so only rounds next to each other compare.
+    Processes also differ from one start to the next, so both are started several times.
     """
-    times: list[list[float]] = [[], []]
-    for pair in range(pair_count):
-        for side in (0, 1) if pair % 2 == 0 else (1, 0):
-            times[side] += rounds(second if side else first)
-    deciles = [statistics.quantiles(side, n=10) for side in times]
-    for name, each in zip(("first", "second"), deciles):
-        print(f"  {name}: tenth percentile {each[0] * 1e3:.3f} ms, median {each[4] * 1e3:.3f} ms")
-    return deciles[0][0], deciles[1][0]
+    pairs = []
+    cpus = sorted(os.sched_getaffinity(0))
+    for start in range(starts):
+        with ExitStack() as stack:
+            sides = [
+                stack.enter_context(subprocess.Popen(
+                    [word.replace(CPU, str(cpus[-1 - start % len(cpus)])) for word in command],
+                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
+                for command in (first, second)
+            ]
+            for side in sides:
+                take_round(side)
+            for turn in range(ROUNDS):
+                times = {side: take_round(side) for side in sides[:: 1 if turn % 2 else -1]}
+                pairs.append((times[sides[0]], times[sides[1]]))
+    return pairs
 
 
-def added_per_round(command: list[str], pair_count: int) -> tuple[float, float]:
-    alone, with_recorder = quiet_rounds(command, recorded(command, "timed.alloc"), pair_count)
-    return alone, with_recorder - alone
+def take_round(process: subprocess.Popen[bytes]) -> float:
+    assert process.stdin and process.stdout
+    process.stdin.write(b"\n")
+    process.stdin.flush()
+    return float(process.stdout.readline())
+
+
+def on_one_cpu(command: list[str]) -> list[str]:
+    return ["taskset", "--cpu-list", CPU, *command]
 
 
 def adds_under_a_microsecond() -> bool:
-    _, added = added_per_round([*STATIC, "calls"], 5)
-    print(f"  {added / CALLS_PER_ROUND * 1e9:.0f} ns a call")
-    return added / CALLS_PER_ROUND < 1e-6
+    command = on_one_cpu([*STATIC, "calls"])
+    pairs = paired_rounds(command, recorded(command, "timed.alloc"), 5)
+    added = statistics.median(after - before for before, after in pairs) / CALLS_PER_ROUND
+    print(f"  {added * 1e9:.0f} ns a call")
+    return added < 1e-6
 
 
-def adds_under_two_percent(command: list[str], pair_count: int) -> bool:
-    alone, added = added_per_round(command, pair_count)
-    print(f"  recording adds {added / alone:+.1%}")
-    return added / alone < 0.02
+def adds_under_two_percent(program: list[str], starts: int) -> bool:
+    command = on_one_cpu(program)
+    pairs = paired_rounds(command, recorded(command, "timed.alloc"), starts)
+    shares = [after / before - 1 for before, after in pairs]
+    each = (statistics.median(shares[at : at + ROUNDS]) for at in range(0, len(shares), ROUNDS))
+    added = statistics.median(shares)
+    print(f"  recording adds {added:+.1%}; by start:", *(f"{share:+.1%}" for share in each))
+    return added < 0.02
 
 
 def checks() -> dict[str, Callable[[], bool]]:
@@ -142,8 +165,8 @@ def checks() -> dict[str, Callable[[], bool]]:
     listed["counts static-pool"] = partial(counts_equal_cupti, "pool", [*STATIC, "pool"])
     listed["no-finding torch"] = cached_pytorch_has_no_finding
     listed["overhead call"] = adds_under_a_microsecond
-    for name, pair_count in (("static", 11), ("cupy", 7), ("torch", 4)):
-        listed[f"overhead {name}"] = partial(adds_under_two_percent, PROGRAMS[name], pair_count)
+    for name, starts in (("static", 12), ("cupy", 12), ("torch", 6)):
+        listed[f"overhead {name}"] = partial(adds_under_two_percent, PROGRAMS[name], starts)
     listed["counts jax"] = partial(counts_equal_cupti, "jax", [*TRAIN, "jax"])
     return listed
 

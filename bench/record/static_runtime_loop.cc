@@ -1,5 +1,5 @@
 // static_runtime_loop malloc|pool|calls: a program with the static CUDA runtime that allocates in a
-// loop. It prints the seconds that each of its rounds took, as JSON.
+// loop. For each line of its input it runs one round, and prints the seconds that it took.
 
 #include <cuda_runtime_api.h>
 
@@ -7,12 +7,11 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <string>
 #include <vector>
 
 namespace {
-
-constexpr int kRounds = 20;
 
 void Check(cudaError_t error) {
   if (error == cudaSuccess) return;
@@ -60,7 +59,7 @@ int main(int argc, char** argv) {
   Check(cudaDeviceGetDefaultMemPool(&pool, 0));
   Check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
   UseOtherKindsOnce();
-  for (int round = 0; round < kRounds; ++round) {
+  for (std::string line; std::getline(std::cin, line);) {
     const auto start = std::chrono::steady_clock::now();
     if (mode == "calls") {
       MakeCheapCalls();
@@ -68,7 +67,7 @@ int main(int argc, char** argv) {
       for (int i = 0; i < 150; ++i) WorkOnScratch(size_t{4} << (20 + (i % 3)), mode == "pool");
     }
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    std::printf("%c%.9f", round == 0 ? '[' : ',', took.count());
+    std::printf("%.9f\n", took.count());
+    std::fflush(stdout);
   }
-  std::puts("]");
 }

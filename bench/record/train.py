@@ -1,9 +1,8 @@
 """train.py torch|cupy|jax [pool]: a loop that allocates, or with `pool` one that keeps its memory.
 
-It prints the seconds that each of its rounds took, as JSON.
+For each line of its input it runs one round, and prints the seconds that it took.
 """
 
-import json
 import sys
 import time
 from collections.abc import Callable
@@ -61,13 +60,11 @@ def main() -> None:
     makers = {"torch": torch_step, "cupy": cupy_step, "jax": jax_step}
     step = makers[sys.argv[1]]("pool" in sys.argv[2:])
     step()
-    rounds = []
-    for _ in range(20):
+    for _ in sys.stdin:
         start = time.perf_counter()
         for _ in range(30):
             step()
-        rounds.append(time.perf_counter() - start)
-    print(json.dumps(rounds))
+        print(time.perf_counter() - start, flush=True)
 
 
 if __name__ == "__main__":

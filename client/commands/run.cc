@@ -41,6 +41,8 @@ struct RunOptions {
   std::vector<std::string> labels;
   PlanFlags plan;
   std::string replay;
+  // From that file: see ReplayPart.
+  double program_ns = 0;
   std::optional<absl::Duration> wait;
   bool force = false;
   bool detach = false;
@@ -205,11 +207,15 @@ absl::Status ExportJob(const Connection& connection, const v1::Job& job, const s
 OutcomeOptions OutcomeOf(const RunOptions& options, const StoreChoice& choice,
                          const Connection& connection) {
   if (!options.no_store) {
-    return {.store = connection.description(), .target = TargetOf(choice, options.store)};
+    return {.store = connection.description(),
+            .target = TargetOf(choice, options.store),
+            .program_ns = options.program_ns};
   }
   // Without a slash, `explain` might take the name for a host's.
   const bool bare = !NamesFile(options.file) || options.file.starts_with('-');
-  return {.store = "this run alone, with no store", .file = (bare ? "./" : "") + options.file};
+  return {.store = "this run alone, with no store",
+          .file = (bare ? "./" : "") + options.file,
+          .program_ns = options.program_ns};
 }
 
 // Sets `ended` once the job has ended or the user has stopped it.
@@ -283,10 +289,12 @@ absl::StatusOr<Exit> RunOnThisMachine(const RunOptions& options, v1::StartJobReq
   return RunPastFullStore(options, request, exit.status());
 }
 
-absl::StatusOr<Exit> RunRun(const RunOptions& options) {
+absl::StatusOr<Exit> RunRun(const RunOptions& given) {
+  RunOptions options = given;
   RETURN_IF_ERROR(CheckRunOptions(options));
   v1::StartJobRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_plan(), BuildPlanOrReplay(options.plan, options.replay));
+  ASSIGN_OR_RETURN(*request.mutable_plan(),
+                   BuildPlanOrReplay(options.plan, options.replay, &options.program_ns));
   request.mutable_hosts()->mutable_names()->Add(options.hosts.begin(), options.hosts.end());
   request.mutable_hosts()->mutable_labels()->Add(options.labels.begin(), options.labels.end());
   request.mutable_hosts()->set_all(options.all);

@@ -84,14 +84,14 @@ absl::StatusOr<Exit> PrintOutcome(const Connection& connection, const v1::Job& j
   Json json = Json::object();
   if (output.json()) {
     json = ShowJson(runs);
-    json.update(ReplayJson(runs));
+    json.update(ReplayJson(runs, options.program_ns));
     json["job"] = job.id();
     json["state"] = StateName(job.state());
     json["hosts"] = JobJson(job).value("hosts", Json::array());
   }
   if (HasRuns(job)) {
     // A replay exists for what a pool would save.
-    document = ReplayDocument(runs);
+    document = ReplayDocument(runs, options.program_ns);
     AddOpinion(connection, job, options, document, json);
     Document times = ShowDocument(runs);
     if (options.file.empty()) AimCommands(options.target, times);

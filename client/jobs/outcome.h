@@ -24,6 +24,8 @@ struct OutcomeOptions {
   CommandTarget target;
   // What to give `explain` instead of the job's id, where the store is not kept.
   std::string file;
+  // For ReplayDocument().
+  double program_ns = 0;
 };
 
 // Prints the job's runs and an opinion on them, and then names every host that did not finish.

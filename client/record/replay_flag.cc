@@ -15,7 +15,8 @@ void DeclareReplayFlag(Flags& flags, std::string& recording) {
              "Measure the calls in a file from 'record', as recorded and through a pool");
 }
 
-absl::StatusOr<v1::Plan> BuildPlanOrReplay(const PlanFlags& flags, const std::string& recording) {
+absl::StatusOr<v1::Plan> BuildPlanOrReplay(const PlanFlags& flags, const std::string& recording,
+                                           double* program_ns) {
   if (recording.empty()) return BuildPlan(flags);
   if (!flags.plan.empty() || !flags.probes.empty() || !flags.sizes.empty() ||
       !flags.conditions.empty() || !flags.api.empty()) {
@@ -35,6 +36,7 @@ absl::StatusOr<v1::Plan> BuildPlanOrReplay(const PlanFlags& flags, const std::st
   }
   RETURN_IF_ERROR(ValidatePlan(plan));
   for (const std::string& note : part->notes) PrintWarning(note);
+  if (program_ns != nullptr) *program_ns = part->program_ns;
   return plan;
 }
 

@@ -22,7 +22,11 @@ struct ProcessCalls {
 class ReplayCollector {
  public:
   void Add(const v1::RecordedCall& call, const CallInfo* info) {
-    if (full() || (call.block() == 0 && call.freed_blocks().empty())) return;
+    if (full()) return;
+    if (info != nullptr && info->role != CallRole::kDriverStart && call.result() == 0) {
+      (info->role == CallRole::kFree ? freeing_ns_ : allocating_ns_) += call.duration_ns();
+    }
+    if (call.block() == 0 && call.freed_blocks().empty()) return;
     for (const uint64_t id : call.freed_blocks()) {
       const auto live = live_.extract(id);
       if (live && !full()) steps_.emplace_back(live.mapped()).frees = true;
@@ -30,7 +34,6 @@ class ReplayCollector {
     if (call.block() != 0) {
       steps_.push_back({.block = block_count_++, .kind = info->kind, .bytes = call.size_bytes()});
       live_[call.block()] = steps_.back();
-      allocating_ns_ += call.duration_ns();
     }
     end_ns_ = call.start_ns() + call.duration_ns();
   }
@@ -40,12 +43,18 @@ class ReplayCollector {
   }
   ReplaySteps& steps() { return steps_; }
   uint64_t end_ns() const { return end_ns_; }
+  double program_ns() const {
+    const auto allocating_ns = static_cast<double>(allocating_ns_);
+    return allocating_ns +
+           std::min(static_cast<double>(freeing_ns_), kFreePerAllocation * allocating_ns);
+  }
 
  private:
   ReplaySteps steps_;
   absl::flat_hash_map<uint64_t, ReplayStep> live_;
   uint32_t block_count_ = 0;
   uint64_t allocating_ns_ = 0;
+  uint64_t freeing_ns_ = 0;
   uint64_t end_ns_ = 0;
 };
 
@@ -87,6 +96,7 @@ absl::StatusOr<ReplayPart> ReadReplayPart(std::istream& in) {
 
   const v1::Profile profile = std::move(checker).Finish();
   ReplayPart part = {.steps = std::move(collector.steps()),
+                     .program_ns = collector.program_ns(),
                      .notes = {profile.notes().begin(), profile.notes().end()}};
   if (processes.size() > 1) {
     absl::StrAppend(&part.suffix, "-process", chosen->first + 1);

@@ -17,6 +17,8 @@ inline constexpr uint64_t kMaxReplayAllocationNs = 10'000'000'000;
 
 struct ReplayPart {
   ReplaySteps steps;
+  // What the recorded program spent in them, less what its frees probably spent waiting.
+  double program_ns = 0;
   // Which part, for the series' name: "-process3-first50000". Empty for the whole.
   std::string suffix;
   // The same in words, and what else was left out.
