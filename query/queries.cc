@@ -13,10 +13,13 @@ namespace allocwatch::query {
 namespace {
 
 template <typename Request, typename Answer, typename... More>
-auto AnswerInScope(storage::Connection& db, absl::Time now, Answer answer, const Request& request,
+auto AnswerInScope(storage::Connection& db, storage::Database* store, absl::Time now,
+                   std::vector<storage::Key>& hosts_read, Answer answer, const Request& request,
                    const More&... more) -> std::invoke_result_t<Answer, Scope&, Request, More...> {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Scope> scope, Scope::Open(db, request.filter(), now));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Scope> scope,
+                   Scope::Open(db, request.filter(), now, store));
   auto response = answer(*scope, request, more...);
+  hosts_read = scope->reader().HostsRead();
   // What could not be read looks absent, so the reader's error is the true one.
   RETURN_IF_ERROR(response.ok() ? scope->Finish() : scope->reader().status());
   if constexpr (requires { response->mutable_coverage(); }) {
@@ -36,16 +39,24 @@ auto AnswerInScope(storage::Connection& db, absl::Time now, Answer answer, const
 Queries::Queries(storage::Database& store, Clock clock, OnlineCheck online, Reindexer* reindexer)
     : store_(store), clock_(std::move(clock)), online_(std::move(online)), reindexer_(reindexer) {}
 
-absl::Status Queries::WithRepair(absl::FunctionRef<absl::Status()> work) const {
-  return reindexer_ == nullptr ? work() : reindexer_->WithRepair(work);
+absl::Status Queries::WithRepair(
+    absl::FunctionRef<absl::Status(std::vector<storage::Key>&)> work) const {
+  std::vector<storage::Key> hosts_read;
+  const auto ask = [&] { return work(hosts_read); };
+  absl::Status status = reindexer_ == nullptr ? ask() : reindexer_->WithRepair(ask);
+  if (!checks_lost_rows()) return status;
+  ASSIGN_OR_RETURN(const bool rows_lost, reindexer_->FindLostRows(hosts_read));
+  if (!rows_lost) return status;
+  RETURN_IF_ERROR(reindexer_->CatchUp(absl::InfiniteDuration()));
+  return reindexer_->WithRepair(ask);
 }
 
 template <typename Answer, typename Request, typename... More>
 auto Queries::AnswerFromSnapshot(Answer answer, const Request& request, const More&... more) const {
   std::invoke_result_t<Answer, Scope&, Request, More...> response;
-  const absl::Status status = WithRepair([&] {
+  const absl::Status status = WithRepair([&](std::vector<storage::Key>& hosts_read) {
     response = store_.Get([&](storage::Connection& db) {
-      return AnswerInScope(db, clock_(), answer, request, more...);
+      return AnswerInScope(db, &store_, clock_(), hosts_read, answer, request, more...);
     });
     return response.status();
   });
@@ -56,12 +67,16 @@ auto Queries::AnswerFromSnapshot(Answer answer, const Request& request, const Mo
 template <typename Answer, typename Request>
 auto Queries::AnswerInWrite(Answer answer, const Request& request, const std::string& by) const {
   std::invoke_result_t<Answer, Scope&, Request, std::string> response;
-  const absl::Status status = WithRepair([&] {
-    return store_.Write([&](storage::Connection& db) {
-      response = AnswerInScope(db, clock_(), answer, request, by);
-      return response.status();
+  // Lost rows are looked for first and not afterwards, since the write must not be done twice.
+  absl::Status status = checks_lost_rows() ? reindexer_->FindLostRows() : absl::OkStatus();
+  if (status.ok())
+    status = WithRepair([&](std::vector<storage::Key>& /*to_check*/) {
+      return store_.Write([&](storage::Connection& db) {
+        std::vector<storage::Key> hosts_read;
+        response = AnswerInScope(db, nullptr, clock_(), hosts_read, answer, request, by);
+        return response.status();
+      });
     });
-  });
   if (!status.ok()) response = status;
   return response;
 }
@@ -75,7 +90,7 @@ absl::StatusOr<v1::ShowRunsResponse> Queries::ShowRuns(const v1::ShowRunsRequest
 }
 
 absl::StatusOr<v1::CompareResponse> Queries::Compare(const v1::CompareRequest& request) const {
-  return AnswerFromSnapshot(AnswerCompare, request, &store_);
+  return AnswerFromSnapshot(AnswerCompare, request);
 }
 
 absl::StatusOr<v1::CompareHostsResponse> Queries::CompareHosts(
@@ -85,7 +100,7 @@ absl::StatusOr<v1::CompareHostsResponse> Queries::CompareHosts(
 
 absl::StatusOr<v1::GetHistoryResponse> Queries::GetHistory(
     const v1::GetHistoryRequest& request) const {
-  return AnswerFromSnapshot(AnswerHistory, request, &store_);
+  return AnswerFromSnapshot(AnswerHistory, request);
 }
 
 absl::StatusOr<v1::ListChangesResponse> Queries::ListChanges(

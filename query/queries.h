@@ -25,7 +25,8 @@ using OnlineCheck = std::function<bool(storage::Key host)>;
 class Queries {
  public:
   // Without `online`, as for a local store, no host is called online or offline. Without a
-  // `reindexer`, damaged derived data is an error instead of being rebuilt.
+  // `reindexer`, damaged derived data is an error instead of being rebuilt. A server looks for lost
+  // rows by itself; for a local store, each answer is checked by the hosts that it read.
   explicit Queries(storage::Database& store, Clock clock = SystemClock(), OnlineCheck online = {},
                    Reindexer* reindexer = nullptr);
 
@@ -47,7 +48,9 @@ class Queries {
                                                           const std::string& by) const;
 
  private:
-  absl::Status WithRepair(absl::FunctionRef<absl::Status()> work) const;
+  // `work` lists the hosts whose derived data it read.
+  absl::Status WithRepair(absl::FunctionRef<absl::Status(std::vector<storage::Key>&)> work) const;
+  bool checks_lost_rows() const { return reindexer_ != nullptr && !online_; }
   template <typename Answer, typename Request, typename... More>
   auto AnswerFromSnapshot(Answer answer, const Request& request, const More&... more) const;
   template <typename Answer, typename Request>

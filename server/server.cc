@@ -240,7 +240,9 @@ absl::StatusOr<std::unique_ptr<storage::Database>> WithCurrentIndex(
     absl::StatusOr<std::unique_ptr<storage::Database>> db, const ReindexProgress& progress) {
   RETURN_IF_ERROR(db.status());
   query::Reindexer reindexer(**db, SystemClock());
-  absl::Status status = reindexer.FindLostRows();
+  // Queries look for lost rows too, but could not mend them in a store that takes no writes.
+  absl::Status status =
+      storage::IsReadOnly((*db)->path()) ? reindexer.FindLostRows() : absl::OkStatus();
   if (status.ok()) status = reindexer.CatchUp(absl::InfiniteDuration(), progress);
   // Queries report a damaged file where it matters to them.
   if (!status.ok() && !absl::IsDataLoss(status)) return status;
@@ -266,6 +268,13 @@ absl::StatusOr<std::unique_ptr<storage::Database>> OpenLocalStore(const std::fil
   return db;
 }
 
+// A large query otherwise spends a tenth of its time growing the heap page by page, and merging the
+// small blocks that it has freed. Each arena keeps up to `pad_bytes` of what was freed.
+void TuneHeapForQueries(int pad_bytes) {
+  mallopt(M_TOP_PAD, pad_bytes);
+  mallopt(M_MXFAST, 0);
+}
+
 }  // namespace
 
 void ConfigureServerProcess() {
@@ -274,10 +283,7 @@ void ConfigureServerProcess() {
   setenv("GRPC_EXPERIMENTS", "-tcp_read_chunks", /*replace=*/0);
   // With an arena for each thread, what one large query frees is of no use to the next.
   mallopt(M_ARENA_MAX, 2);
-  // A large query otherwise spends a tenth of its time growing the heap page by page, and merging
-  // the small blocks that it has freed.
-  mallopt(M_TOP_PAD, 2 << 20);
-  mallopt(M_MXFAST, 0);
+  TuneHeapForQueries(2 << 20);
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
@@ -303,6 +309,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
 absl::StatusOr<std::unique_ptr<Server>> Server::StartLocal(const std::filesystem::path& path,
                                                            storage::OpenOptions options,
                                                            const ReindexProgress& progress) {
+  TuneHeapForQueries(32 << 20);
   ASSIGN_OR_RETURN(std::unique_ptr<storage::Database> db, OpenLocalStore(path, options, progress));
   auto server = std::make_unique<RunningServer>(UniqueFd(), std::move(db), AlertSenders(),
                                                 ServerOptions(), LocalOwner());

@@ -20,20 +20,22 @@ constexpr char kSelectIndexedRuns[] = R"(
 absl::Status VisitIndexedRuns(Connection& db, CardHistoryId card_history, absl::string_view order,
                               absl::FunctionRef<bool(const IndexedRun&)> visit) {
   bool intact = true;
-  RETURN_IF_ERROR(QueryWhile(
-      db, absl::StrCat(kSelectIndexedRuns, order), {card_history.host, card_history.number},
-      [&](const Row& row) {
-        intact = row.MatchesChecksum(10);
-        return intact &&
-               visit({.key = row.Int(3),
-                      .time = row.Time(2),
-                      .fact_set = row.Int(4),
-                      .configuration = row.Int(5),
-                      .layout = row.Int(9),
-                      .gpu_index = row.IsNull(6) ? std::nullopt : std::optional(row.Uint32(6)),
-                      .imported = row.Bool(7),
-                      .disturbed = row.Bool(8)});
-      }));
+  RETURN_IF_ERROR(QueryWhile(db, absl::StrCat(kSelectIndexedRuns, order),
+                             {card_history.host, card_history.number}, [&](const Row& row) {
+                               std::array<std::optional<int64_t>, 10> numbers;
+                               intact = row.ReadChecked(absl::MakeSpan(numbers));
+                               const auto& [host, slot, time, key, fact_set, configuration,
+                                            gpu_index, imported, disturbed, layout] = numbers;
+                               return intact &&
+                                      visit({.key = key.value_or(0),
+                                             .time = absl::FromUnixMicros(time.value_or(0)),
+                                             .fact_set = fact_set.value_or(0),
+                                             .configuration = configuration.value_or(0),
+                                             .layout = layout.value_or(0),
+                                             .gpu_index = std::optional<uint32_t>(gpu_index),
+                                             .imported = imported != 0,
+                                             .disturbed = disturbed != 0});
+                             }));
   return intact ? absl::OkStatus() : DerivedDataDamaged("a card's list of runs", card_history.host);
 }
 

@@ -50,6 +50,24 @@ absl::StatusOr<std::vector<StoredChange>> LoadChanges(Connection& db, CardHistor
   return changes;
 }
 
+absl::Status VisitChangesOfTimes(Connection& db,
+                                 absl::FunctionRef<void(Key host, v1::CardChange&)> visit) {
+  v1::CardChange change;
+  // CROSS JOIN fixes the order, so that the index skips the many changes of facts alone.
+  return db.TryQuery(
+      R"(
+      SELECT c.host, c.slot, facts_only, start_time, run, before_run, data, c.checksum
+      FROM slots s CROSS JOIN changes c
+      WHERE c.host = s.host AND c.slot = s.slot AND facts_only = 0)",
+      {}, [&](const Row& row) {
+        if (!row.MatchesChecksum(7) || !ParseStored(row.Bytes(6), change)) {
+          return DerivedDataDamaged("a change point", row.Int(0));
+        }
+        if (change.kind() == v1::CardChange::KIND_TIMING) visit(row.Int(0), change);
+        return absl::OkStatus();
+      });
+}
+
 absl::Status InsertAcknowledgement(Connection& db, Key host, const StoredAcknowledgement& stored) {
   return db.Execute(R"(
       INSERT INTO acknowledgements (host, card, first_time, last_time, data)

@@ -32,6 +32,10 @@ absl::Status ReplaceChanges(Connection& db, CardHistoryId card_history,
 absl::StatusOr<std::vector<StoredChange>> LoadChanges(Connection& db, CardHistoryId card_history,
                                                       bool with_facts);
 
+// Those of every card in the store.
+absl::Status VisitChangesOfTimes(Connection& db,
+                                 absl::FunctionRef<void(Key host, v1::CardChange&)> visit);
+
 // Covers the changes of one card whose first run lies between two times, both included. Rows
 // are only ever added, and the latest that covers a change says whether it is accepted.
 struct StoredAcknowledgement {

@@ -193,11 +193,11 @@ class Checker {
           return report(LoadChanges(db_, card, /*with_facts=*/true).status(), card.host,
                         "a change point");
         }));
-    return db_.TryQuery(
-        "SELECT host, slot, block, configuration FROM rollups", {}, [&](const Row& row) {
-          const RollupId id{{row.Int(0), row.Int(1)}, static_cast<size_t>(row.Int(2)), row.Int(3)};
-          return report(LoadRollup(db_, id).status(), row.Int(0), "a roll-up");
-        });
+    return db_.TryQuery("SELECT host, slot, block, configuration FROM rollups", {},
+                        [&](const Row& row) {
+                          const RollupId id{{row.Int(0), row.Int(1)}, row.Int(2), row.Int(3)};
+                          return report(LoadRollup(db_, id).status(), row.Int(0), "a roll-up");
+                        });
   }
 
   Connection& db_;

@@ -27,6 +27,7 @@ struct IndexState {
   int64_t damaged_run_count = 0;
 
   bool current() const { return !outdated && !stale; }
+  bool operator==(const IndexState&) const = default;
 };
 
 // Every host with runs has a state from then on, so one that is missing shows lost rows.

@@ -100,6 +100,19 @@ bool Row::MatchesChecksum(int column) const {
   return int64_t{checksum.value()} == Int(column);
 }
 
+bool Row::ReadChecked(absl::Span<std::optional<int64_t>> numbers) const {
+  RowChecksum checksum;
+  int column = 0;
+  for (std::optional<int64_t>& number : numbers) {
+    number = Int(column);
+    // NULL reads as 0.
+    if (number == 0 && IsNull(column)) number.reset();
+    number ? checksum(*number) : checksum(std::monostate());
+    ++column;
+  }
+  return int64_t{checksum.value()} == Int(column) || IsNull(column);
+}
+
 bool Row::IsNull(int column) const {
   return sqlite3_column_type(statement_, column) == SQLITE_NULL;
 }

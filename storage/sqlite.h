@@ -14,6 +14,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "absl/types/span.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -81,6 +82,9 @@ class Row {
   // Whether `column` holds the checksum that ExecuteWithChecksum gives the columns before it. A
   // NULL there passes, since format 1 had no checksums.
   bool MatchesChecksum(int column) const;
+  // The same for leading columns that hold integers or NULL, which it reads on the way. Their
+  // checksum follows them.
+  bool ReadChecked(absl::Span<std::optional<int64_t>> numbers) const;
 
  private:
   sqlite3_stmt* statement_;

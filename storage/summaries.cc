@@ -16,9 +16,10 @@ constexpr char kSelectSummary[] =
     "SELECT run, version, data, checksum FROM summaries WHERE run = ?";
 
 // The row's data is in `column`, and its checksum follows. Empty if it is damaged.
-std::optional<RunSummary> DecodeIfIntact(const Row& row, int column, CurveChoice wanted) {
+std::optional<RunSummary> DecodeIfIntact(const Row& row, int column, CurveChoice wanted,
+                                         decltype(&DecodeSummary) decode) {
   if (!row.MatchesChecksum(column + 1)) return std::nullopt;
-  absl::StatusOr<RunSummary> summary = DecodeSummary(row.Bytes(column), wanted);
+  absl::StatusOr<RunSummary> summary = decode(row.Bytes(column), wanted);
   if (!summary.ok()) return std::nullopt;
   return *std::move(summary);
 }
@@ -49,7 +50,7 @@ absl::Status DeleteSummary(Connection& db, Key run) {
 absl::StatusOr<std::optional<RunSummary>> LoadSummary(Connection& db, Key run, CurveChoice wanted) {
   std::optional<RunSummary> summary;
   RETURN_IF_ERROR(db.TryQuery(kSelectSummary, {run}, [&](const Row& row) {
-    summary = DecodeIfIntact(row, 2, wanted);
+    summary = DecodeIfIntact(row, 2, wanted, DecodeSummary);
     return summary ? absl::OkStatus() : SummaryDamaged(db, run);
   }));
   if (summary) return summary;
@@ -72,7 +73,7 @@ absl::Status SaveRollup(Connection& db, const RollupId& id, const RunSummary& su
       VALUES (?, ?, ?, ?, ?, ?)
       ON CONFLICT DO UPDATE SET data = excluded.data, checksum = excluded.checksum)",
                                 {id.card_history.host, id.card_history.number, id.block,
-                                 id.configuration, Blob{EncodeSummary(summary)}});
+                                 id.configuration, Blob{EncodeRollup(summary)}});
 }
 
 absl::StatusOr<std::optional<RunSummary>> LoadRollup(Connection& db, const RollupId& id,
@@ -84,7 +85,7 @@ absl::StatusOr<std::optional<RunSummary>> LoadRollup(Connection& db, const Rollu
       WHERE host = ? AND slot = ? AND block = ? AND configuration = ?)",
       {id.card_history.host, id.card_history.number, id.block, id.configuration},
       [&](const Row& row) {
-        summary = DecodeIfIntact(row, 4, wanted);
+        summary = DecodeIfIntact(row, 4, wanted, DecodeRollup);
         return summary ? absl::OkStatus() : DerivedDataDamaged("a roll-up", id.card_history.host);
       }));
   return summary;

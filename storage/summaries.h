@@ -23,10 +23,11 @@ absl::StatusOr<bool> HasCurrentSummary(Connection& db, Key run);
 absl::StatusOr<std::optional<RunSummary>> LoadSummary(Connection& db, Key run,
                                                       CurveChoice wanted = EveryCurve);
 
-// The runs of one configuration within one block of a card's undisturbed runs.
+// The runs of one configuration within one span of a card's undisturbed runs.
 struct RollupId {
   CardHistoryId card_history;
-  size_t block = 0;
+  // Which span: see query/index/rollup.h.
+  int64_t block = 0;
   Key configuration = 0;
 };
 

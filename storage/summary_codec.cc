@@ -61,10 +61,14 @@ class SummaryWriter {
     Fixed(value);
   }
 
+  void Size(uint64_t bytes) {
+    const bool is_power = std::has_single_bit(bytes);
+    Varint(is_power ? std::countr_zero(bytes) + 1 : 0);
+    if (!is_power) Varint(bytes);
+  }
+
   void Cell(const CellSummary& cell) {
-    const bool is_power = std::has_single_bit(cell.size_bytes);
-    Varint(is_power ? std::countr_zero(cell.size_bytes) + 1 : 0);
-    if (!is_power) Varint(cell.size_bytes);
+    Size(cell.size_bytes);
     Varint(cell.sample_count);
     Varint(cell.process_count);
     Varint(cell.stall_count);
@@ -159,9 +163,13 @@ class SummaryReader {
     next_ += kLongestCell - unchecked.left();
   }
 
-  void ReadCell(CellSummary& cell) {
+  uint64_t Size() {
     const uint64_t power = Varint();
-    cell.size_bytes = power == 0 ? Varint() : uint64_t{1} << ((power - 1) % 64);
+    return power == 0 ? Varint() : uint64_t{1} << ((power - 1) % 64);
+  }
+
+  void ReadCell(CellSummary& cell) {
+    cell.size_bytes = Size();
     cell.sample_count = Varint32();
     cell.process_count = Varint32();
     cell.stall_count = Varint32();
@@ -233,19 +241,49 @@ bool DecodeCurveBody(absl::string_view body, CurveSummary& curve) {
   return in.ok();
 }
 
-}  // namespace
+// No summary begins with it, since a series has a name.
+constexpr char kRollupMark = '\0';
 
-std::string EncodeSummary(const RunSummary& summary) {
+std::string EncodeRollupBody(const CurveSummary& curve) {
   SummaryWriter out;
-  for (const CurveSummary& curve : summary.curves) {
-    out.Text(curve.series);
-    out.Text(curve.phase);
-    out.Text(EncodeCurveBody(curve));
+  out.Varint(curve.method);
+  out.Varint(curve.reported ? 1 : 0);
+  out.Varint(curve.cells.size());
+  for (const CellSummary& cell : curve.cells) {
+    out.Size(cell.size_bytes);
+    out.Fixed(cell.median_ns);
+    out.Fixed(cell.mean_ns);
+    out.Fixed(cell.typical_ns);
   }
   return std::move(out.bytes());
 }
 
-absl::StatusOr<RunSummary> DecodeSummary(absl::string_view bytes, CurveChoice wanted) {
+[[gnu::flatten]] bool DecodeRollupBody(absl::string_view body, CurveSummary& curve) {
+  SummaryReader<> in(body);
+  curve.method = in.Varint32();
+  curve.reported = in.Varint() != 0;
+  curve.cells.resize(in.Length());
+  for (CellSummary& cell : curve.cells) {
+    cell.size_bytes = in.Size();
+    cell.median_ns = in.Fixed<double>();
+    cell.mean_ns = in.Fixed<double>();
+    cell.typical_ns = in.Fixed<float>();
+  }
+  return in.ok();
+}
+
+std::string EncodeCurves(const RunSummary& summary, std::string (*body)(const CurveSummary&)) {
+  SummaryWriter out;
+  for (const CurveSummary& curve : summary.curves) {
+    out.Text(curve.series);
+    out.Text(curve.phase);
+    out.Text(body(curve));
+  }
+  return std::move(out.bytes());
+}
+
+absl::StatusOr<RunSummary> DecodeCurves(absl::string_view bytes, CurveChoice wanted,
+                                        bool (*decode)(absl::string_view, CurveSummary&)) {
   constexpr size_t kCurvesOfDefaultRun = 20;
   RunSummary summary;
   summary.curves.reserve(kCurvesOfDefaultRun);
@@ -259,10 +297,29 @@ absl::StatusOr<RunSummary> DecodeSummary(absl::string_view bytes, CurveChoice wa
     CurveSummary& curve = summary.curves.emplace_back();
     curve.series = std::string(series);
     curve.phase = std::string(phase);
-    whole = DecodeCurveBody(body, curve);
+    whole = decode(body, curve);
   }
   if (whole && in.ok()) return summary;
   return absl::DataLossError("a stored summary is damaged; restore a backup");
+}
+
+}  // namespace
+
+std::string EncodeSummary(const RunSummary& summary) {
+  return EncodeCurves(summary, EncodeCurveBody);
+}
+
+absl::StatusOr<RunSummary> DecodeSummary(absl::string_view bytes, CurveChoice wanted) {
+  return DecodeCurves(bytes, wanted, DecodeCurveBody);
+}
+
+std::string EncodeRollup(const RunSummary& pooled) {
+  return kRollupMark + EncodeCurves(pooled, EncodeRollupBody);
+}
+
+absl::StatusOr<RunSummary> DecodeRollup(absl::string_view bytes, CurveChoice wanted) {
+  if (bytes.empty() || bytes.front() != kRollupMark) return DecodeSummary(bytes, wanted);
+  return DecodeCurves(bytes.substr(1), wanted, DecodeRollupBody);
 }
 
 }  // namespace allocwatch::storage

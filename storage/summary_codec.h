@@ -21,4 +21,9 @@ std::string EncodeSummary(const RunSummary& summary);
 // DataLoss where the bytes are damaged.
 absl::StatusOr<RunSummary> DecodeSummary(absl::string_view bytes, CurveChoice wanted = EveryCurve);
 
+// A roll-up keeps only each cell's median, mean and typical time, at about 21 bytes. Earlier
+// releases stored it as a summary, which is read until its host has been reindexed.
+std::string EncodeRollup(const RunSummary& pooled);
+absl::StatusOr<RunSummary> DecodeRollup(absl::string_view bytes, CurveChoice wanted = EveryCurve);
+
 }  // namespace allocwatch::storage

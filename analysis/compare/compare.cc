@@ -5,7 +5,6 @@
 #include <cmath>
 #include <functional>
 #include <map>
-#include <optional>
 #include <set>
 #include <utility>
 
@@ -88,7 +87,9 @@ GroupComparison::Card GroupComparison::EstimateCard(const CardRuns& runs) {
   Card card = {
       .host = runs.host, .name = runs.card, .has_a = !runs.a.empty(), .has_b = !runs.b.empty()};
   card.curves.reserve(layouts_.size());
-  for (const CurveLayout& layout : layouts_) card.curves.push_back(EstimateCurve(runs, layout));
+  for (const CurveLayout& layout : layouts_) {
+    KeepFailures(card.curves.emplace_back(EstimateCurve(runs, layout)));
+  }
   return card;
 }
 
@@ -117,21 +118,19 @@ bool GroupComparison::AllowsMethods(const CurveLayout& layout, uint32_t a, uint3
   return compared;
 }
 
-void GroupComparison::Keep(Card card) {
-  for (Sides& sides : card.curves) {
-    for (CurveEstimate* side : {&sides.a, &sides.b}) {
-      for (CellEstimate& cell : side->cells) {
-        if (cell.failure != nullptr) cell.failure = &failures_.emplace_back(*cell.failure);
-      }
+void GroupComparison::KeepFailures(Sides& sides) {
+  for (CurveEstimate* side : {&sides.a, &sides.b}) {
+    for (CellEstimate& cell : side->cells) {
+      if (cell.failure != nullptr) cell.failure = &failures_.emplace_back(*cell.failure);
     }
   }
-  cards_.push_back(std::move(card));
 }
 
-void GroupComparison::Add(const CardRuns& card) { Keep(EstimateCard(card)); }
+void GroupComparison::Add(const CardRuns& card) { cards_.push_back(EstimateCard(card)); }
 
-bool GroupComparison::AddScreened(const CardRuns& nearest, absl::FunctionRef<CardRuns()> in_full) {
-  Card card = EstimateCard(nearest);
+bool GroupComparison::AddScreened(const CardRuns& nearest,
+                                  absl::FunctionRef<CardRuns(std::vector<std::string>)> in_full) {
+  Card& card = cards_.emplace_back(EstimateCard(nearest));
   const double threshold = std::log(options_.threshold);
   const auto is_clear = [threshold](const CellVerdict& cell) {
     if (cell.minor || cell.verdict == v1::VERDICT_UNSPECIFIED) return true;
@@ -139,16 +138,19 @@ bool GroupComparison::AddScreened(const CardRuns& nearest, absl::FunctionRef<Car
            (std::abs(cell.change) <= threshold ||
             (cell.own_interval->low <= 0 && cell.own_interval->high >= 0));
   };
-  std::optional<CardRuns> all;
+  std::vector<size_t> unclear;
+  std::vector<std::string> series;
   for (size_t i = 0; i < layouts_.size(); ++i) {
-    Sides& sides = card.curves[i];
+    const Sides& sides = card.curves[i];
     if (sides.a.empty() || absl::c_all_of(judge_(layouts_[i], sides.a, sides.b).cells, is_clear))
       continue;
-    if (!all) all = in_full();
-    sides = EstimateCurve(*all, layouts_[i]);
+    unclear.push_back(i);
+    series.push_back(layouts_[i].series);
   }
-  Keep(std::move(card));
-  return all.has_value();
+  if (unclear.empty()) return false;
+  const CardRuns all = in_full(std::move(series));
+  for (const size_t i : unclear) KeepFailures(card.curves[i] = EstimateCurve(all, layouts_[i]));
+  return true;
 }
 
 void GroupComparison::JudgePaired(size_t curve) {

@@ -50,8 +50,10 @@ class GroupComparison {
 
   // For a paired card. A curve keeps what its `nearest` runs give if they rule out a change and
   // show no sign of a smaller one, so that more runs could not alter its verdict. `in_full` is
-  // called, once, only for other curves. Returns whether it was.
-  bool AddScreened(const CardRuns& nearest, absl::FunctionRef<CardRuns()> in_full);
+  // called, once, with the series of the other curves, if any. Returns whether it was. The runs of
+  // `nearest` need not outlast that call.
+  bool AddScreened(const CardRuns& nearest,
+                   absl::FunctionRef<CardRuns(std::vector<std::string> series)> in_full);
 
   v1::Comparison Finish() &&;
 
@@ -70,7 +72,7 @@ class GroupComparison {
 
   Card EstimateCard(const CardRuns& runs);
   Sides EstimateCurve(const CardRuns& runs, const CurveLayout& layout);
-  void Keep(Card card);
+  void KeepFailures(Sides& sides);
   bool AllowsMethods(const CurveLayout& layout, uint32_t a, uint32_t b);
   void JudgePaired(size_t curve);
   void JudgeUnpaired(size_t curve);

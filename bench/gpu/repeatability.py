@@ -33,7 +33,9 @@ def ask(allocwatch: Path, store: Path, *arguments: str) -> Any:
 def timed_run(label: str, allocwatch: Path, store: Path) -> Any:
     start = time.monotonic()
     [run] = ask(allocwatch, store, "run", "--gpus", "one")["runs"]
-    print(f"{label}: {run['state']} in {time.monotonic() - start:.2f} s", flush=True)
+    seconds = time.monotonic() - start
+    most = max(cell["process_count"] for cell in run["cells"])
+    print(f"{label}: {run['state']} in {seconds:.2f} s, with up to {most} processes", flush=True)
     return run
 
 

@@ -37,7 +37,8 @@ absl::StatusOr<Exit> RunHistory(const HistoryOptions& options) {
 
   RETURN_IF_ERROR(question.Plot([&] { return PlotSvg(answer); }));
   RETURN_IF_ERROR(question.PrintWithNextCommand(
-      connection, HistoryDocument(answer, question.detail()), [&] { return HistoryJson(answer); },
+      connection, HistoryDocument(answer, question.detail(), question.output.format == "csv"),
+      [&] { return HistoryJson(answer); },
       [&](const CommandTarget& target) { return SettlingCommand(answer, target); }));
   return Exit::kDone;
 }

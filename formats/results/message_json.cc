@@ -200,6 +200,8 @@ Json MessageToJson(const Message& message) {
     return FormatExactRfc3339(FromProto(time));
   }
   Json object = Json::object();
+  // Growing it would copy every member so far.
+  object.get_ref<Json::object_t&>().reserve(message.GetDescriptor()->field_count());
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = message.GetDescriptor()->field(i);
     object[std::string(field->name())] = FieldToJson(message, field);

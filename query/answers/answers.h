@@ -16,14 +16,12 @@ absl::StatusOr<v1::ListRunsResponse> AnswerListRuns(Scope& scope,
                                                     const v1::ListRunsRequest& request);
 absl::StatusOr<v1::ShowRunsResponse> AnswerShowRuns(Scope& scope,
                                                     const v1::ShowRunsRequest& request);
-absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::CompareRequest& request,
-                                                  storage::Database* store);
+absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::CompareRequest& request);
 absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
                                                             const v1::CompareHostsRequest& request,
                                                             const OnlineCheck& online);
 absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
-                                                     const v1::GetHistoryRequest& request,
-                                                     storage::Database* store);
+                                                     const v1::GetHistoryRequest& request);
 absl::StatusOr<v1::ListChangesResponse> AnswerChanges(Scope& scope,
                                                       const v1::ListChangesRequest& request);
 absl::StatusOr<v1::AcknowledgeChangesResponse> AnswerAcknowledge(

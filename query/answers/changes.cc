@@ -11,6 +11,7 @@
 #include "query/answers/change_events.h"
 #include "query/index/card_changes.h"
 #include "query/select/coverage.h"
+#include "query/select/two_threads.h"
 #include "util/status.h"
 
 namespace allocwatch::query {
@@ -59,6 +60,7 @@ absl::StatusOr<v1::ListChangesResponse> AnswerChanges(Scope& scope,
     *response.add_changes() = std::move(change);
   }
   if (!request.without_coverage()) {
+    ListRunsAhead(scope, WithFacts::kNo);
     for (const HostRecord* host : scope.hosts()) {
       for (const CardHistoryId card_history : scope.CardHistories(*host))
         CoverCardHistory(scope, *host, card_history, coverage);

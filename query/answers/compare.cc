@@ -169,8 +169,7 @@ void ListIncompleteHosts(const Side& a, const Side& b, v1::CompareResponse& resp
 
 }  // namespace
 
-absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::CompareRequest& request,
-                                                  storage::Database* store) {
+absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::CompareRequest& request) {
   Reader& reader = scope.reader();
   PairingOptions options;
   ASSIGN_OR_RETURN(options.judge, ParseSensitivity(request.sensitivity()));
@@ -196,11 +195,9 @@ absl::StatusOr<v1::CompareResponse> AnswerCompare(Scope& scope, const v1::Compar
   for (auto& [name, sides] : models) {
     if (!sides.a.empty() && !sides.b.empty()) two_sided.push_back(&sides);
   }
-  RETURN_IF_ERROR(RunOnTwoThreads(scope, request.filter(), options.screen ? store : nullptr,
-                                  two_sided.size(), [&](Scope& own, size_t i) {
-                                    two_sided[i]->pairing = CompareCards(own, two_sided[i]->a,
-                                                                         two_sided[i]->b, options);
-                                  }));
+  RETURN_IF_ERROR(RunOnTwoThreads(scope, two_sided.size(), [&](Scope& own, size_t i) {
+    two_sided[i]->pairing = CompareCards(own, two_sided[i]->a, two_sided[i]->b, options);
+  }));
   for (auto& [name, sides] : models) {
     if (sides.a.empty() || sides.b.empty()) {
       response.add_one_sided_gpus(name);

@@ -161,8 +161,7 @@ void AddPairEffects(const std::vector<RunGroup>& groups, const std::vector<std::
 }  // namespace
 
 absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
-                                                     const v1::GetHistoryRequest& request,
-                                                     storage::Database* store) {
+                                                     const v1::GetHistoryRequest& request) {
   Reader& reader = scope.reader();
   PairingOptions options;
   ASSIGN_OR_RETURN(options.judge, ParseSensitivity(request.sensitivity()));
@@ -177,21 +176,27 @@ absl::StatusOr<v1::GetHistoryResponse> AnswerHistory(Scope& scope,
 
   std::vector<Pairing> pairings(steps.size());
   std::vector<GroupTimes> times(groups.size());
-  std::vector<std::pair<const std::vector<RunBatch>*, RunSummary*>> pools;
+  struct PoolTask {
+    const std::string* model;
+    const std::vector<RunBatch>* batches;
+    RunSummary* pooled;
+  };
+  std::vector<PoolTask> pools;
   for (size_t i = 0; i < groups.size(); ++i) {
     for (const auto& [model, batches] : groups[i].batches)
-      pools.emplace_back(&batches, &times[i][model]);
+      pools.push_back({&model, &batches, &times[i][model]});
   }
+  // A card's roll-ups lie near one another in the file, and its model's stay in the cache.
+  absl::c_stable_sort(pools, [](const auto& a, const auto& b) { return *a.model < *b.model; });
   // The steps take longest, so they go first.
-  RETURN_IF_ERROR(RunOnTwoThreads(
-      scope, request.filter(), store, steps.size() + pools.size(), [&](Scope& own, size_t i) {
-        if (i < steps.size()) {
-          pairings[i] = CompareCards(own, steps[i].a, steps[i].b, options);
-        } else {
-          const auto [batches, pooled] = pools[i - steps.size()];
-          *pooled = PoolBatches(own.reader(), *batches);
-        }
-      }));
+  RETURN_IF_ERROR(RunOnTwoThreads(scope, steps.size() + pools.size(), [&](Scope& own, size_t i) {
+    if (i < steps.size()) {
+      pairings[i] = CompareCards(own, steps[i].a, steps[i].b, options);
+    } else {
+      const PoolTask& pool = pools[i - steps.size()];
+      *pool.pooled = PoolBatches(own.reader(), *pool.batches);
+    }
+  }));
 
   std::vector<v1::ModelComparison> results;
   for (size_t i = 0; i < steps.size(); ++i) {

@@ -1,16 +1,18 @@
 #include "query/answers/history_groups.h"
 
 #include <algorithm>
-#include <deque>
 #include <optional>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/time/civil_time.h"
 #include "model/facts.h"
 #include "model/gpu_name.h"
 #include "model/period.h"
 #include "query/index/rollup.h"
+#include "query/index/run_pool.h"
+#include "query/select/two_threads.h"
 
 namespace allocwatch::query {
 namespace {
@@ -18,17 +20,21 @@ namespace {
 class Grouper {
  public:
   Grouper(Reader& reader, const std::vector<std::string>& by)
-      : reader_(reader), by_(by), by_boot_(absl::c_linear_search(by, "boot_id")) {}
+      : reader_(reader),
+        by_(by),
+        period_(absl::c_find_if(by, IsPeriod)),
+        by_facts_(!absl::c_all_of(by, IsPeriod)),
+        by_boot_(absl::c_linear_search(by, "boot_id")) {}
 
   size_t GroupOf(const IndexedRun& run) {
     const Key fact_set = by_boot_ ? run.fact_set : run.configuration;
-    const absl::CivilDay period = PeriodOf(run.time);
-    const auto [known, is_new] = by_fact_set_.try_emplace({fact_set, period});
+    const int64_t period = period_ == by_.end() ? 0 : PeriodNumber(*period_, run.time);
+    const auto [known, is_new] = by_fact_set_.try_emplace({by_facts_ ? fact_set : 0, period});
     if (!is_new) return known->second;
     std::vector<std::string> values;
     std::vector<std::string> name;
     for (const std::string& fact : by_) {
-      values.push_back(IsPeriod(fact) ? absl::FormatCivilTime(period)
+      values.push_back(IsPeriod(fact) ? absl::FormatCivilTime(StartOfPeriod(fact, period))
                                       : FactValue(reader_.Facts(fact_set).facts, fact));
       name.push_back(fact == "gpu" ? GpuModelKey(values.back()) : values.back());
     }
@@ -71,60 +77,66 @@ class Grouper {
   }
 
  private:
-  // Its first day. The same for every run where the history is not by time.
-  absl::CivilDay PeriodOf(absl::Time time) const {
-    const auto period = absl::c_find_if(by_, IsPeriod);
-    if (period == by_.end()) return {};
-    const absl::CivilDay day = absl::ToCivilDay(time, absl::UTCTimeZone());
-    return *period == "day" ? day : absl::PrevWeekday(day + 1, absl::Weekday::monday);
-  }
-
   Reader& reader_;
   const std::vector<std::string>& by_;
+  const std::vector<std::string>::const_iterator period_;
+  const bool by_facts_;
   const bool by_boot_;
-  absl::flat_hash_map<std::pair<Key, absl::CivilDay>, size_t> by_fact_set_;
+  absl::flat_hash_map<std::pair<Key, int64_t>, size_t> by_fact_set_;
   std::map<std::vector<std::string>, size_t> by_name_;
   // The longest spelling of each GPU model.
   std::map<std::string, std::string> spellings_;
   std::vector<RunGroup> groups_;
 };
 
-void GroupBlock(Scope& scope, const HostRecord& host, CardHistoryId card_history, size_t block,
-                absl::Span<const IndexedRun> runs, Grouper& grouper, CoverageBuilder& coverage) {
+// `runs` are of one configuration, and in order.
+RunBatch BatchOf(CardHistoryId card_history, absl::Span<const IndexedRun* const> runs,
+                 absl::Span<const RollupSpan> spans) {
+  RunBatch batch = {.card_history = card_history};
+  batch.runs.reserve(runs.size());
+  for (const IndexedRun* run : runs) batch.runs.push_back(run->key);
+  const Key configuration = runs[0]->configuration;
+  const auto alike = [&](const IndexedRun& run) { return run.configuration == configuration; };
+  const auto span = absl::c_find_if(spans, [&](const RollupSpan& one) {
+    return one.runs.begin() <= runs.front() && runs.back() < one.runs.end() &&
+           absl::c_count_if(one.runs, alike) == std::ssize(runs);
+  });
+  if (runs.size() > 1 && span != spans.end()) {
+    batch.rollup = {card_history, span->block, configuration};
+  }
+  return batch;
+}
+
+void GroupBlock(Scope& scope, const HostRecord& host, CardHistoryId card_history,
+                absl::Span<const RollupSpan> spans, Grouper& grouper, CoverageBuilder& coverage) {
   Reader& reader = scope.reader();
-  std::map<std::pair<size_t, Key>, std::vector<Key>> batches;
-  for (const IndexedRun& run : runs) {
+  std::map<std::pair<size_t, Key>, absl::InlinedVector<const IndexedRun*, kRollupRuns>> batches;
+  for (const IndexedRun& run : spans[0].runs) {
     if (!scope.Passes(run)) continue;
     const size_t number = grouper.GroupOf(run);
     RunGroup& group = grouper.groups()[number];
     AddToCards(reader, host.name, card_history, run, group.cards);
     group.first_time = std::min(group.first_time, run.time);
     group.last_time = std::max(group.last_time, run.time);
-    batches[{number, run.configuration}].push_back(run.key);
+    batches[{number, run.configuration}].push_back(&run);
     coverage.Add(host.name, run);
   }
-  for (auto& [name, keys] : batches) {
-    const Key configuration = name.second;
-    const bool whole = std::ssize(keys) == absl::c_count_if(runs, [&](const IndexedRun& run) {
-                         return run.configuration == configuration;
-                       });
-    grouper.groups()[name.first].batches[reader.Facts(configuration).model].push_back(
-        {card_history, block, configuration, std::move(keys), whole});
+  for (const auto& [name, runs] : batches) {
+    grouper.groups()[name.first].batches[reader.Facts(name.second).model].push_back(
+        BatchOf(card_history, runs, spans));
   }
 }
 
 RunSummary PoolBatch(Reader& reader, const RunBatch& batch) {
-  if (batch.whole && batch.runs.size() > 1) {
-    std::optional<RunSummary> rollup =
-        reader.ReadRollup(batch.card_history, batch.block, batch.configuration);
-    if (rollup) return *std::move(rollup);
+  if (batch.rollup) {
+    if (std::optional<RunSummary> rollup = reader.ReadRollup(*batch.rollup)) {
+      return *std::move(rollup);
+    }
   }
-  std::vector<PoolPart> parts;
-  parts.reserve(batch.runs.size());
-  for (const Key run : batch.runs) parts.push_back({&reader.Summary(run)});
-  RunSummary pooled = Pool(parts);
-  reader.Forget();
-  return pooled;
+  if (batch.runs.size() == 1) return reader.ReadSummary(batch.runs[0]);
+  RunPool pool;
+  for (const Key run : batch.runs) pool.Add(reader.ReadSummary(run));
+  return pool.Take();
 }
 
 }  // namespace
@@ -134,6 +146,7 @@ bool NamesModel(const std::string& fact) { return fact == "gpu" || fact == "mig_
 absl::StatusOr<std::vector<RunGroup>> GroupRuns(Scope& scope, const std::vector<std::string>& by,
                                                 CoverageBuilder& coverage) {
   Reader& reader = scope.reader();
+  ListRunsAhead(scope, WithFacts::kYes);
   Grouper grouper(reader, by);
   for (const HostRecord* host : scope.hosts()) {
     for (const CardHistoryId card_history : scope.CardHistories(*host)) {
@@ -142,9 +155,7 @@ absl::StatusOr<std::vector<RunGroup>> GroupRuns(Scope& scope, const std::vector<
       }
       const std::vector<IndexedRun> steady = reader.SteadyRuns(card_history);
       for (size_t block = 0; block * kRollupRuns < steady.size(); ++block) {
-        GroupBlock(scope, *host, card_history, block,
-                   absl::MakeConstSpan(steady).subspan(block * kRollupRuns, kRollupRuns), grouper,
-                   coverage);
+        GroupBlock(scope, *host, card_history, SpansOfBlock(steady, block), grouper, coverage);
       }
     }
     if (grouper.groups().size() > kMaxHistoryGroups) {
@@ -156,19 +167,22 @@ absl::StatusOr<std::vector<RunGroup>> GroupRuns(Scope& scope, const std::vector<
 }
 
 RunSummary PoolBatches(Reader& reader, const std::vector<RunBatch>& batches) {
-  std::deque<RunSummary> hosts;
-  std::vector<PoolPart> votes;
-  for (auto batch = batches.begin(); batch != batches.end();) {
-    std::deque<RunSummary> pooled;
-    std::vector<PoolPart> parts;
-    for (const Key host = batch->card_history.host;
-         batch != batches.end() && batch->card_history.host == host; ++batch) {
-      parts.push_back({&pooled.emplace_back(PoolBatch(reader, *batch)),
-                       static_cast<uint32_t>(batch->runs.size())});
+  RunPool hosts;
+  RunPool host;
+  for (auto first = batches.begin(); first != batches.end();) {
+    const auto end = std::find_if(first, batches.end(), [&](const RunBatch& batch) {
+      return batch.card_history.host != first->card_history.host;
+    });
+    if (end == first + 1) {
+      hosts.Add(PoolBatch(reader, *first++));
+      continue;
     }
-    votes.push_back({&hosts.emplace_back(parts.size() == 1 ? std::move(pooled[0]) : Pool(parts))});
+    for (; first != end; ++first) {
+      host.Add(PoolBatch(reader, *first), static_cast<uint32_t>(first->runs.size()));
+    }
+    hosts.Add(host.Take());
   }
-  return Pool(votes);
+  return hosts.Take();
 }
 
 }  // namespace allocwatch::query

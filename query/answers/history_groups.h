@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,9 @@ inline constexpr size_t kMaxHistoryGroups = 1000;
 // Runs of one block and configuration, all in one group.
 struct RunBatch {
   CardHistoryId card_history;
-  size_t block = 0;
-  Key configuration = 0;
   std::vector<Key> runs;
-  // It is all that the block has of the configuration, so the roll-up stands for it.
-  bool whole = false;
+  // One that stands for just these runs, if any.
+  std::optional<storage::RollupId> rollup;
 };
 
 struct RunGroup {

@@ -21,6 +21,7 @@
 #include "query/index/own_past.h"
 #include "query/select/coverage.h"
 #include "query/select/latest_cards.h"
+#include "query/select/two_threads.h"
 #include "storage/run_listing.h"
 #include "util/proto_time.h"
 #include "util/status.h"
@@ -119,9 +120,12 @@ void NoteSharedSlowdowns(Scope& scope, const std::vector<LatestCard>& group,
   }
 }
 
-// Adds the cards of one model to the results of the hosts that are reported.
-void JudgeGroup(Scope& scope, const std::vector<LatestCard>& group, const JudgeOptions& options,
-                std::map<Key, v1::HostStanding>& host_results) {
+using CardResults = std::deque<std::pair<Key, v1::CardStanding>>;
+
+// The cards of one model, each with its host, for the hosts that are `reported`.
+CardResults JudgeGroup(Scope& scope, const std::vector<LatestCard>& group,
+                       const JudgeOptions& options,
+                       const std::map<Key, v1::HostStanding>& reported) {
   Reader& reader = scope.reader();
   std::vector<PeerCard> peers;
   std::set<Key> hosts;
@@ -132,14 +136,15 @@ void JudgeGroup(Scope& scope, const std::vector<LatestCard>& group, const JudgeO
   }
   std::vector<PeerVerdict> judged = ComparePeers(peers, options);
 
+  CardResults cards;
   // Null for the cards of hosts that are not reported.
   std::vector<v1::CardStanding*> results(group.size());
   std::vector<size_t> odd;
   for (size_t i = 0; i < group.size(); ++i) {
     const LatestCard& card = group[i];
-    const auto host = host_results.find(card.host->key);
-    if (host == host_results.end()) continue;
-    v1::CardStanding& result = *host->second.add_cards() = PastOf(reader, card, options);
+    if (!reported.contains(card.host->key)) continue;
+    v1::CardStanding& result =
+        cards.emplace_back(card.host->key, PastOf(reader, card, options)).second;
     results[i] = &result;
     result.set_gpu(reader.ModelName(reader.Model(card.run)));
     if (card.number) result.set_gpu_index(*card.number);
@@ -159,6 +164,7 @@ void JudgeGroup(Scope& scope, const std::vector<LatestCard>& group, const JudgeO
   }
   AttributeToPeers(reader, group, odd, results);
   NoteSharedSlowdowns(scope, group, results);
+  return cards;
 }
 
 Rank RankOfCard(const v1::CardStanding& card) {
@@ -234,8 +240,14 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
     }
     NoteLatestRun(scope, host, coverage);
   }
-  for (const std::string& model : reported_models)
-    JudgeGroup(scope, groups[model], options, host_results);
+  const std::vector<std::string> models(reported_models.begin(), reported_models.end());
+  std::vector<CardResults> judged(models.size());
+  RETURN_IF_ERROR(RunOnTwoThreads(scope, models.size(), [&](Scope& own, size_t i) {
+    judged[i] = JudgeGroup(own, groups.at(models[i]), options, host_results);
+  }));
+  for (CardResults& cards : judged) {
+    for (auto& [host, card] : cards) *host_results[host].add_cards() = std::move(card);
+  }
 
   std::multimap<Rank, v1::HostStanding*, std::greater<>> worst_first;
   for (const HostRecord* host : scope.hosts()) {

@@ -16,6 +16,7 @@
 #include "query/index/own_past.h"
 #include "query/index/recovery.h"
 #include "query/index/rollup.h"
+#include "query/index/run_pool.h"
 #include "query/select/reader.h"
 #include "storage/alerts.h"
 #include "storage/damage.h"
@@ -47,18 +48,29 @@ int64_t LayoutOf(const RunSummary& summary) {
   return static_cast<int64_t>(hash);
 }
 
+absl::Status SaveRollups(Reader& reader, CardHistoryId card_history, const RollupSpan& span) {
+  std::map<Key, std::vector<Key>> by_configuration;
+  for (const IndexedRun& run : span.runs) {
+    by_configuration[run.configuration].push_back(run.key);
+  }
+  for (const auto& [configuration, runs] : by_configuration) {
+    // A lone run is its own roll-up.
+    if (runs.size() == 1) continue;
+    RunPool pool;
+    for (const Key run : runs) pool.Add(reader.Summary(run));
+    RETURN_IF_ERROR(
+        storage::SaveRollup(reader.db(), {card_history, span.block, configuration}, pool.Take()));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status UpdateRollups(Reader& reader, CardHistoryId card_history,
                            absl::Span<const IndexedRun> steady, size_t first_new) {
   for (size_t block = first_new / kRollupRuns; block * kRollupRuns < steady.size(); ++block) {
-    std::map<Key, std::vector<PoolPart>> by_configuration;
-    for (const IndexedRun& run : steady.subspan(block * kRollupRuns, kRollupRuns)) {
-      by_configuration[run.configuration].push_back({&reader.Summary(run.key)});
-    }
-    for (const auto& [configuration, parts] : by_configuration) {
-      // A lone run is its own roll-up.
-      if (parts.size() == 1) continue;
-      RETURN_IF_ERROR(
-          storage::SaveRollup(reader.db(), {card_history, block, configuration}, Pool(parts)));
+    for (const RollupSpan& span : SpansOfBlock(steady, block)) {
+      // One that was closed by an older run is saved already.
+      if (span.runs.end() < steady.begin() + first_new) continue;
+      RETURN_IF_ERROR(SaveRollups(reader, card_history, span));
     }
     reader.Trim();
   }

@@ -27,7 +27,8 @@ using storage::IndexState;
 using storage::RunRef;
 
 constexpr size_t kSummariesPerWrite = 32;
-constexpr unsigned kMaxSummaryThreads = 4;
+constexpr size_t kHostsPerCheck = 32;
+constexpr unsigned kMaxReindexThreads = 4;
 // After this a query answers from what there is, with a warning.
 constexpr absl::Duration kLongestWaitForRebuilds = absl::Seconds(10);
 constexpr absl::Duration kStoreRetryInterval = absl::Seconds(5);
@@ -61,23 +62,38 @@ absl::Status RefreshSummaries(storage::Database& store, absl::Span<const RunRef>
   });
 }
 
-absl::Status RefreshSummariesInParallel(storage::Database& store, absl::Span<const RunRef> runs,
-                                        bool all) {
+// Calls `work` for each piece of `all`, on a few threads.
+template <typename T, typename Work>
+absl::Status InParallel(absl::Span<const T> all, size_t piece, Work work) {
   std::atomic<size_t> next = 0;
-  const auto work = [&]() -> absl::Status {
-    for (size_t first = 0; (first = next.fetch_add(kSummariesPerWrite)) < runs.size();) {
-      RETURN_IF_ERROR(RefreshSummaries(store, runs.subspan(first, kSummariesPerWrite), all));
+  const auto take_pieces = [&]() -> absl::Status {
+    for (size_t first = 0; (first = next.fetch_add(piece)) < all.size();) {
+      RETURN_IF_ERROR(work(all.subspan(first, piece)));
     }
     return absl::OkStatus();
   };
-  const size_t threads =
-      std::min<size_t>(std::min(std::thread::hardware_concurrency(), kMaxSummaryThreads),
-                       runs.size() / kSummariesPerWrite + 1);
+  const size_t threads = std::min<size_t>(
+      std::min(std::thread::hardware_concurrency(), kMaxReindexThreads), all.size() / piece + 1);
   std::vector<std::future<absl::Status>> others;
-  while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, work));
-  absl::Status status = work();
+  while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, take_pieces));
+  absl::Status status = take_pieces();
   for (std::future<absl::Status>& other : others) status.Update(other.get());
   return status;
+}
+
+// A host that cannot be read is left to the queries, which report the damage.
+std::vector<storage::Key> HostsWithLostRows(storage::Database& store,
+                                            absl::Span<const storage::Key> hosts) {
+  std::vector<storage::Key> lost;
+  const auto check = [&](Connection& db) {
+    for (const storage::Key host : hosts) {
+      const absl::StatusOr<IndexState> state = storage::LoadIndexState(db, host);
+      if (state.ok() && storage::HasLostRows(db, *state).value_or(false)) lost.push_back(host);
+    }
+    return absl::OkStatus();
+  };
+  store.Read(check).IgnoreError();
+  return lost;
 }
 
 absl::StatusOr<std::vector<IndexState>> PendingHosts(storage::Database& store, absl::Time now) {
@@ -98,7 +114,10 @@ absl::StatusOr<Reindexer::Counts> Reindexer::Reindex(storage::Key host) {
 absl::StatusOr<Reindexer::Counts> Reindexer::Rebuild(storage::Key host, Summaries which) {
   ASSIGN_OR_RETURN(const std::vector<RunRef> runs,
                    store_.Get([&](Connection& db) { return storage::EndedRunsOfHost(db, host); }));
-  RETURN_IF_ERROR(RefreshSummariesInParallel(store_, runs, which == Summaries::kAll));
+  RETURN_IF_ERROR(
+      InParallel(absl::MakeConstSpan(runs), kSummariesPerWrite, [&](absl::Span<const RunRef> some) {
+        return RefreshSummaries(store_, some, which == Summaries::kAll);
+      }));
   Counts counts{.run_count = std::ssize(runs)};
   RETURN_IF_ERROR(store_.Write([&](Connection& db) -> absl::Status {
     ASSIGN_OR_RETURN(const IndexState state, RebuildHost(db, host, clock_()));
@@ -109,20 +128,27 @@ absl::StatusOr<Reindexer::Counts> Reindexer::Rebuild(storage::Key host, Summarie
 }
 
 absl::Status Reindexer::FindLostRows() {
-  std::vector<storage::Key> hosts;
-  RETURN_IF_ERROR(store_.Read([&](Connection& db) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::vector<IndexState> states, storage::ListIndexStates(db, clock_()));
-    for (const IndexState& state : states) {
-      const absl::StatusOr<bool> wrong = storage::HasLostRows(db, state);
-      if (wrong.value_or(false)) hosts.push_back(state.host);
-    }
-    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<IndexState> states, store_.Get([&](Connection& db) {
+    return storage::ListIndexStates(db, clock_());
   }));
-  if (hosts.empty()) return absl::OkStatus();
-  return store_.Write([&](Connection& db) -> absl::Status {
-    for (const storage::Key host : hosts) RETURN_IF_ERROR(storage::MarkStale(db, host));
-    return absl::OkStatus();
-  });
+  std::vector<storage::Key> hosts;
+  hosts.reserve(states.size());
+  for (const IndexState& state : states) hosts.push_back(state.host);
+  return FindLostRows(hosts).status();
+}
+
+absl::StatusOr<bool> Reindexer::FindLostRows(absl::Span<const storage::Key> hosts) {
+  std::atomic<bool> found = false;
+  RETURN_IF_ERROR(InParallel(hosts, kHostsPerCheck, [&](absl::Span<const storage::Key> some) {
+    const std::vector<storage::Key> lost = HostsWithLostRows(store_, some);
+    if (lost.empty()) return absl::OkStatus();
+    found = true;
+    return store_.Write([&](Connection& db) -> absl::Status {
+      for (const storage::Key host : lost) RETURN_IF_ERROR(storage::MarkStale(db, host));
+      return absl::OkStatus();
+    });
+  }));
+  return found.load();
 }
 
 absl::Status Reindexer::CatchUp(absl::Duration limit, const Progress& progress) {

@@ -33,6 +33,8 @@ class Reindexer {
 
   // Marks the hosts that have lost derived rows as stale. It reads every card history's index.
   absl::Status FindLostRows();
+  // The same for these hosts alone. Says whether any had.
+  absl::StatusOr<bool> FindLostRows(absl::Span<const storage::Key> hosts);
 
   // Rebuilds stale hosts and then outdated ones, until none is left or `limit` has passed. A host
   // that is too damaged to rebuild is logged and passed over.

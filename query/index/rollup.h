@@ -1,12 +1,13 @@
-// Many runs as one, for roll-ups and histories.
+// Which of a card's runs are stored pooled, so that a history need not read each one.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "absl/types/span.h"
-#include "model/summary.h"
+#include "storage/card_histories.h"
 
 namespace allocwatch::query {
 
@@ -14,15 +15,15 @@ namespace allocwatch::query {
 // then redoes one small block, and a year of daily runs reads as a dozen rows.
 inline constexpr size_t kRollupRuns = 32;
 
-struct PoolPart {
-  const RunSummary* summary = nullptr;
-  // How many runs it stands for.
-  uint32_t weight = 1;
+// Some of a card's undisturbed runs. Each configuration with several runs there has a roll-up.
+struct RollupSpan {
+  // As in storage::RollupId: a block's number, or for a week, -1 less the place of its first run.
+  int64_t block = 0;
+  absl::Span<const storage::IndexedRun> runs;
 };
 
-// For each cell: the weighted median of the parts' medians and of their typical times, their mean,
-// and the least and greatest typical time as low and high. Where parts measured a curve by
-// different methods, only those of the newest count. Failures are left out.
-RunSummary Pool(absl::Span<const PoolPart> parts);
+// The block itself, and then each week's part of it that no later run can join, for histories by
+// week. `steady` holds all the card's undisturbed runs.
+std::vector<RollupSpan> SpansOfBlock(absl::Span<const storage::IndexedRun> steady, size_t block);
 
 }  // namespace allocwatch::query

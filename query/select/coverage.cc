@@ -30,7 +30,7 @@ std::string FormatDay(int64_t day) {
 void CoverageBuilder::Add(const std::string& host, const IndexedRun& run) {
   coverage_.set_run_count(coverage_.run_count() + 1);
   if (run.imported) coverage_.set_imported_run_count(coverage_.imported_run_count() + 1);
-  hosts_.insert(host);
+  if (host != last_host_ || hosts_.empty()) hosts_.insert(last_host_ = host);
   days_.insert(DayOf(run.time));
   first_ = std::min(first_, run.time);
   last_ = std::max(last_, run.time);

@@ -53,6 +53,8 @@ class CoverageBuilder {
   v1::Coverage coverage_;
   std::map<std::string, std::vector<std::string>> names_;
   absl::flat_hash_set<std::string> hosts_;
+  // A host's runs mostly come together.
+  std::string last_host_;
   absl::flat_hash_set<int64_t> days_;
   absl::Time first_ = absl::InfiniteFuture();
   absl::Time last_ = absl::InfinitePast();

@@ -20,7 +20,7 @@ absl::StatusOr<std::vector<v1::Run>> ExpectedCards(storage::Connection& db, Key 
                                                    absl::Time now) {
   Reader reader(db);
   std::vector<v1::Run> cards;
-  for (const CardHistoryId card_history : reader.Take(storage::ListCardHistories(db, host))) {
+  for (const CardHistoryId card_history : reader.CardHistories(host)) {
     reader.Note(storage::VisitCardHistoryBackwards(db, card_history, [&](const IndexedRun& latest) {
       if (latest.imported || now - latest.time > kCardGoneAfter || IsWrittenOff(reader, latest)) {
         return false;

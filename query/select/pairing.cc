@@ -229,14 +229,15 @@ v1::Comparison JudgeChosen(Reader& reader, std::vector<ChosenRuns>& chosen, bool
   for (ChosenRuns& runs : chosen) {
     renamed.clear();
     reader.Forget();
-    const auto in_full = [&] {
+    const auto in_full = [&](std::vector<std::string> series) {
+      if (crossed.empty()) reader.ReadOnlySeries(std::move(series));
       if (screen) StopAtChanges(reader, runs);
       CardRuns card = RenameSeries(crossed, ReadSides(reader, runs), renamed);
       if (paired) card.history = HistoryOf(reader, runs);
       return card;
     };
     if (!screen) {
-      group.Add(in_full());
+      group.Add(in_full({}));
     } else if (ChosenRuns nearest = NearestRuns(runs); !group.AddScreened(
                    RenameSeries(crossed, ReadSides(reader, nearest), renamed), in_full)) {
       runs = std::move(nearest);

@@ -1,11 +1,11 @@
 #include "query/select/reader.h"
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "analysis/summary/summarize.h"
 #include "model/facts.h"
 #include "model/gpu_name.h"
 #include "storage/runs.h"
-#include "storage/summaries.h"
 #include "util/proto_time.h"
 
 namespace allocwatch::query {
@@ -19,12 +19,26 @@ std::string MigSuffix(const v1::Facts& facts) {
   return profile.empty() ? "" : absl::StrCat(" (MIG ", profile, ")");
 }
 
+// The longest spelling of a model is the newest driver's, and does not depend on the order of
+// reading.
+void KeepLonger(const std::string& spelling, std::string& name) {
+  if (spelling.size() > name.size()) name = spelling;
+}
+
 }  // namespace
 
 std::string CardIdentity(const std::string& uuid, const std::string& gpu,
                          std::optional<uint32_t> gpu_index) {
   if (!uuid.empty()) return uuid;
   return gpu_index ? absl::StrCat(GpuModelKey(gpu), ":", *gpu_index) : GpuModelKey(gpu);
+}
+
+void Reader::AddToCache(Cache cache) {
+  cache_.fact_sets.merge(cache.fact_sets);
+  cache_.card_histories.merge(cache.card_histories);
+  cache_.runs.merge(cache.runs);
+  cache_.adopted.merge(cache.adopted);
+  for (const auto& [model, name] : cache.model_names) KeepLonger(name, cache_.model_names[model]);
 }
 
 const FactSet& Reader::Facts(Key fact_set) {
@@ -39,15 +53,26 @@ const FactSet& Reader::Remember(Key key, v1::Facts facts) {
   const std::string& gpu = FactValue(set.facts, "gpu");
   const std::string mig = MigSuffix(set.facts);
   set.model = GpuModelKey(gpu) + mig;
-  // The longest spelling is the newest driver's, and does not depend on the order of reading.
-  std::string& name = cache_.model_names[set.model];
-  if (gpu.size() + mig.size() > name.size()) name = gpu + mig;
+  KeepLonger(gpu + mig, cache_.model_names[set.model]);
   return *(cache_.fact_sets[key] = std::make_shared<const FactSet>(std::move(set)));
 }
 
 std::string Reader::Card(const IndexedRun& run) {
   const v1::Facts& facts = Facts(run.configuration).facts;
   return CardIdentity(FactValue(facts, "gpu_uuid"), FactValue(facts, "gpu"), run.gpu_index);
+}
+
+const std::vector<CardHistoryId>& Reader::CardHistories(Key host) {
+  const auto [entry, added] = cache_.card_histories.try_emplace(host);
+  if (added) entry->second = Take(storage::ListCardHistories(db_, host));
+  return entry->second;
+}
+
+std::vector<Key> Reader::HostsRead() const {
+  std::vector<Key> hosts;
+  hosts.reserve(cache_.card_histories.size());
+  for (const auto& [host, cards] : cache_.card_histories) hosts.push_back(host);
+  return hosts;
 }
 
 const std::vector<IndexedRun>& Reader::Runs(CardHistoryId card_history) {
@@ -65,11 +90,12 @@ std::vector<IndexedRun> Reader::SteadyRuns(CardHistoryId card_history) {
   return runs;
 }
 
-RunSummary Reader::ReadSummary(Key run) {
+RunSummary Reader::ReadSummary(Key run, absl::Span<const std::string> only_series) {
   if (run < 0) return cache_.adopted.at(run)->second;
-  std::optional<RunSummary> summary = Take(
-      storage::LoadSummary(db_, run, [this](absl::string_view series, absl::string_view phase) {
-        return cells_.Wants(series, phase);
+  std::optional<RunSummary> summary =
+      Take(storage::LoadSummary(db_, run, [&](absl::string_view series, absl::string_view phase) {
+        return (only_series.empty() || absl::c_linear_search(only_series, series)) &&
+               cells_.Wants(series, phase);
       }));
   // A run that has not ended is shown as far as it has come.
   if (!summary) summary = Summarize(Take(storage::LoadRunData(db_, run)));
@@ -77,13 +103,11 @@ RunSummary Reader::ReadSummary(Key run) {
   return *std::move(summary);
 }
 
-std::optional<RunSummary> Reader::ReadRollup(CardHistoryId card_history, size_t block,
-                                             Key configuration) {
+std::optional<RunSummary> Reader::ReadRollup(const storage::RollupId& id) {
   std::optional<RunSummary> summary =
-      Take(storage::LoadRollup(db_, {card_history, block, configuration},
-                               [this](absl::string_view series, absl::string_view phase) {
-                                 return cells_.Wants(series, phase);
-                               }));
+      Take(storage::LoadRollup(db_, id, [this](absl::string_view series, absl::string_view phase) {
+        return cells_.Wants(series, phase);
+      }));
   if (summary) cells_.Narrow(*summary);
   return summary;
 }
@@ -91,7 +115,7 @@ std::optional<RunSummary> Reader::ReadRollup(CardHistoryId card_history, size_t 
 const RunSummary& Reader::Summary(Key run) {
   if (run < 0) return cache_.adopted.at(run)->second;
   const auto [entry, added] = summaries_.try_emplace(run);
-  if (added) entry->second = ReadSummary(run);
+  if (added) entry->second = ReadSummary(run, only_series_);
   return entry->second;
 }
 
@@ -108,6 +132,11 @@ bool Reader::HasCells(const IndexedRun& run) {
   const auto [entry, added] = layout_has_cells_.try_emplace(run.layout);
   if (added) entry->second = !ReadSummary(run.key).curves.empty();
   return entry->second;
+}
+
+void Reader::ReadOnlySeries(std::vector<std::string> series) {
+  summaries_.clear();
+  only_series_ = std::move(series);
 }
 
 void Reader::Trim() {
@@ -142,7 +171,7 @@ uint32_t GpuNumber(CardHistoryId card_history, const IndexedRun& run) {
 std::optional<uint32_t> CardNumber(Reader& reader, CardHistoryId card_history,
                                    const IndexedRun& run) {
   if (run.gpu_index || reader.Model(run).empty() ||
-      reader.Take(storage::ListCardHistories(reader.db(), card_history.host)).size() < 2) {
+      reader.CardHistories(card_history.host).size() < 2) {
     return run.gpu_index;
   }
   return GpuNumber(card_history, run);

@@ -15,6 +15,7 @@
 #include "model/summary.h"
 #include "query/select/cell_filter.h"
 #include "storage/card_histories.h"
+#include "storage/summaries.h"
 
 namespace allocwatch::query {
 
@@ -40,6 +41,7 @@ class Reader {
   struct Cache {
     absl::flat_hash_map<Key, std::shared_ptr<const FactSet>> fact_sets;
     std::map<std::string, std::string> model_names;
+    std::map<Key, std::vector<CardHistoryId>> card_histories;
     std::map<CardHistoryId, std::shared_ptr<const std::vector<IndexedRun>>> runs;
     std::map<Key, std::shared_ptr<const std::pair<v1::Run, RunSummary>>> adopted;
   };
@@ -52,8 +54,8 @@ class Reader {
   const absl::Status& status() const { return status_; }
 
   const Cache& cache() const { return cache_; }
-  // Only before the first read.
-  void set_cache(Cache cache) { cache_ = std::move(cache); }
+  // From a reader of an equal snapshot.
+  void AddToCache(Cache cache);
 
   void Note(const absl::Status& status) { status_.Update(status); }
   template <typename T>
@@ -69,6 +71,11 @@ class Reader {
   // How to show a model that Facts() has met.
   const std::string& ModelName(const std::string& model) { return cache_.model_names[model]; }
 
+  // As they were when first asked for.
+  const std::vector<CardHistoryId>& CardHistories(Key host);
+  // The hosts that it has been asked that for.
+  std::vector<Key> HostsRead() const;
+
   // Oldest first.
   const std::vector<IndexedRun>& Runs(CardHistoryId card_history);
   std::vector<IndexedRun> SteadyRuns(CardHistoryId card_history);
@@ -77,15 +84,18 @@ class Reader {
   const RunSummary& Summary(Key run);
   std::vector<const RunSummary*> Summaries(absl::Span<const IndexedRun> runs);
   // The same, without keeping it.
-  RunSummary ReadSummary(Key run);
+  RunSummary ReadSummary(Key run, absl::Span<const std::string> only_series = {});
   // Empty where the store has no such roll-up.
-  std::optional<RunSummary> ReadRollup(CardHistoryId card_history, size_t block, Key configuration);
+  std::optional<RunSummary> ReadRollup(const storage::RollupId& id);
   // Whether the filter leaves anything of the run.
   bool HasCells(const IndexedRun& run);
 
+  // Until the next Forget(), summaries are read with these series alone.
+  void ReadOnlySeries(std::vector<std::string> series);
+
   // Lets go of the summaries read, which take far more room than the rest: always, or where they
   // have grown many.
-  void Forget() { summaries_.clear(); }
+  void Forget() { ReadOnlySeries({}); }
   void Trim();
 
   // Makes a run from outside the store readable like any other, under negative keys.
@@ -101,6 +111,8 @@ class Reader {
   Cache cache_;
   std::map<int64_t, bool> layout_has_cells_;
   absl::node_hash_map<Key, RunSummary> summaries_;
+  // Empty for all.
+  std::vector<std::string> only_series_;
 };
 
 // Imports may not number their cards, which then count in the order in which they first ran.

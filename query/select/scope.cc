@@ -8,8 +8,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "model/host_list.h"
-#include "query/index/card_changes.h"
 #include "query/select/value_list.h"
+#include "storage/changes.h"
 #include "util/quoted.h"
 #include "util/status.h"
 #include "util/times.h"
@@ -55,9 +55,12 @@ bool IsDefaultSensitivity(const JudgeOptions& options) {
 }
 
 absl::StatusOr<std::unique_ptr<Scope>> Scope::Open(storage::Connection& db,
-                                                   const v1::Filter& filter, absl::Time now) {
+                                                   const v1::Filter& filter, absl::Time now,
+                                                   storage::Database* store) {
   ASSIGN_OR_RETURN(CellFilter cells, CellFilter::Parse(filter));
   std::unique_ptr<Scope> scope(new Scope(db, std::move(cells), now));
+  scope->filter_ = filter;
+  scope->store_ = store;
   RETURN_IF_ERROR(scope->facts_.Require("gpu", filter.gpus()));
   RETURN_IF_ERROR(scope->facts_.Require("driver", filter.driver()));
   RETURN_IF_ERROR(scope->facts_.Require("kernel", filter.kernel()));
@@ -122,21 +125,17 @@ absl::StatusOr<std::vector<const HostRecord*>> Scope::MatchHosts(const std::stri
                    names.empty() ? "none" : Printable(CompressHostList(names))));
 }
 
-std::vector<CardHistoryId> Scope::CardHistories(const HostRecord& host) {
-  return reader_.Take(storage::ListCardHistories(reader_.db(), host.key));
-}
-
 const RebootControls& Scope::reboot_controls() {
   if (reboot_controls_) return *reboot_controls_;
   reboot_controls_.emplace();
-  for (const HostRecord& host : all_hosts_) {
-    for (const CardHistoryId card_history : CardHistories(host)) {
-      for (storage::StoredChange& stored : LoadTimingChanges(reader_, card_history)) {
-        stored.change.set_host(host.name);
-        reboot_controls_->Add(stored.change);
-      }
-    }
-  }
+  absl::flat_hash_map<Key, const HostRecord*> hosts;
+  for (const HostRecord& host : all_hosts_) hosts[host.key] = &host;
+  reader_.Note(storage::VisitChangesOfTimes(reader_.db(), [&](Key key, v1::CardChange& change) {
+    const auto host = hosts.find(key);
+    if (host == hosts.end()) return;
+    change.set_host(host->second->name);
+    reboot_controls_->Add(change);
+  }));
   return *reboot_controls_;
 }
 

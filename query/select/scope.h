@@ -14,6 +14,7 @@
 #include "analysis/compare/options.h"
 #include "query/select/fact_filter.h"
 #include "query/select/reader.h"
+#include "storage/database.h"
 #include "storage/hosts.h"
 
 namespace allocwatch::query {
@@ -26,11 +27,15 @@ bool IsDefaultSensitivity(const JudgeOptions& options);
 
 class Scope {
  public:
-  // NotFound where the filter names a host or a label that the store lacks.
+  // NotFound where the filter names a host or a label that the store lacks. With the `store`
+  // that `db` reads, the scope can share its work with a second thread.
   static absl::StatusOr<std::unique_ptr<Scope>> Open(storage::Connection& db,
-                                                     const v1::Filter& filter, absl::Time now);
+                                                     const v1::Filter& filter, absl::Time now,
+                                                     storage::Database* store = nullptr);
 
   Reader& reader() { return reader_; }
+  const v1::Filter& filter() const { return filter_; }
+  storage::Database* store() const { return store_; }
   absl::Time now() const { return now_; }
   absl::Time since() const { return since_; }
   absl::Time until() const { return until_; }
@@ -46,7 +51,9 @@ class Scope {
   // The hosts of a list as people type it. NotFound, with those that exist, for an unknown one.
   absl::StatusOr<std::vector<const HostRecord*>> MatchHosts(const std::string& list) const;
 
-  std::vector<CardHistoryId> CardHistories(const HostRecord& host);
+  const std::vector<CardHistoryId>& CardHistories(const HostRecord& host) {
+    return reader_.CardHistories(host.key);
+  }
 
   // Of every host in the store, whatever the filter. Read on first use.
   const RebootControls& reboot_controls();
@@ -69,6 +76,8 @@ class Scope {
   absl::Status ChooseTimes(const v1::Filter& filter);
 
   Reader reader_;
+  v1::Filter filter_;
+  storage::Database* store_ = nullptr;
   absl::Time now_;
   absl::Time since_ = absl::InfinitePast();
   absl::Time until_ = absl::InfiniteFuture();

@@ -11,6 +11,7 @@
 #include "absl/strings/strip.h"
 #include "model/host_list.h"
 #include "query/select/mig_layout.h"
+#include "query/select/two_threads.h"
 #include "query/select/value_list.h"
 #include "storage/jobs.h"
 #include "storage/run_listing.h"
@@ -58,11 +59,14 @@ void AddListedRun(Scope& scope, const storage::ListedRun& listed, Side& side) {
   Reader& reader = scope.reader();
   const HostRecord* host = scope.FindHost(listed.host);
   if (host == nullptr || !scope.Passes(listed.run)) return;
-  side.cards.push_back(
-      {.host = host->name,
-       .card_history = reader.Take(storage::FindCardHistoryOfRun(reader.db(), listed.run.key)),
-       .model = reader.Model(listed.run),
-       .runs = {listed.run}});
+  std::optional<CardHistoryId> card_history;
+  if (!scope.CardHistories(*host).empty()) {
+    card_history = reader.Take(storage::FindCardHistoryOfRun(reader.db(), listed.run.key));
+  }
+  side.cards.push_back({.host = host->name,
+                        .card_history = card_history,
+                        .model = reader.Model(listed.run),
+                        .runs = {listed.run}});
 }
 
 absl::StatusOr<Side> SelectRun(Scope& scope, const std::string& id) {
@@ -192,6 +196,7 @@ absl::StatusOr<Side> SelectFacts(Scope& scope, const std::string& text) {
     }
     RETURN_IF_ERROR(facts.Require(fact, wanted));
   }
+  ListRunsAhead(scope, WithFacts::kYes);
   Side side{.kind = Side::Kind::kFacts,
             .deliberate = facts.Mentions("gpu") || facts.Mentions("gpu_uuid")};
   for (const HostRecord* host : scope.hosts()) {

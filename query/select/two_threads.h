@@ -7,15 +7,19 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "query/select/scope.h"
-#include "storage/database.h"
 
 namespace allocwatch::query {
 
 // Calls `task` once for each index below `count`, with the scope that it must read through. The
-// second thread starts from what `scope` has read, on a snapshot of its own, which at worst has a
-// run or two more. `filter` is the one that `scope` was opened with. Without a `store` there is no
-// second thread.
-absl::Status RunOnTwoThreads(Scope& scope, const v1::Filter& filter, storage::Database* store,
-                             size_t count, absl::FunctionRef<void(Scope&, size_t)> task);
+// second thread starts from what `scope` has read, and hands back what it has read itself. It has a
+// snapshot of its own, and takes no task if a run has been indexed since that of `scope`.
+absl::Status RunOnTwoThreads(Scope& scope, size_t count,
+                             absl::FunctionRef<void(Scope&, size_t)> task);
+
+enum class WithFacts : bool { kNo, kYes };
+
+// For a question that is about to read every run of the scope's hosts: lists those runs now, on two
+// threads where the hosts are many.
+void ListRunsAhead(Scope& scope, WithFacts with_facts);
 
 }  // namespace allocwatch::query

@@ -30,7 +30,9 @@ Json CompareJson(const v1::CompareResponse& answer);
 Document PeersDocument(const v1::CompareHostsResponse& answer, Detail detail = Detail::kBrief);
 Json PeersJson(const v1::CompareHostsResponse& answer);
 
-Document HistoryDocument(const v1::GetHistoryResponse& answer, Detail detail = Detail::kBrief);
+// Without `with_rows` its data is only a header: a year by week has tens of thousands of rows.
+Document HistoryDocument(const v1::GetHistoryResponse& answer, Detail detail = Detail::kBrief,
+                         bool with_rows = true);
 Json HistoryJson(const v1::GetHistoryResponse& answer);
 
 Document ChangesDocument(const v1::ListChangesResponse& answer, Detail detail = Detail::kBrief);

@@ -240,7 +240,7 @@ Table GroupTable(const v1::GetHistoryResponse& answer, const v1::CellComparison&
   return table;
 }
 
-Table HistoryData(const v1::GetHistoryResponse& answer) {
+Table HistoryData(const v1::GetHistoryResponse& answer, bool with_rows) {
   std::vector<std::string> keys;
   for (const std::string& fact : answer.by()) {
     if (fact != "gpu") keys.push_back(fact);
@@ -248,6 +248,7 @@ Table HistoryData(const v1::GetHistoryResponse& answer) {
   keys.insert(keys.end(), {"gpu", "run_count", "step_verdict", "series", "probe", "phase", "bytes",
                            "median_ns", "mean_ns"});
   Table data = DataTable(keys);
+  if (!with_rows) return data;
   for (const v1::HistoryGroup& group : answer.groups()) {
     for (const v1::Curve& curve : group.curves()) {
       v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
@@ -299,14 +300,14 @@ Json GroupJson(const v1::GetHistoryResponse& answer, const v1::HistoryGroup& gro
 }  // namespace
 }  // namespace answers
 
-Document HistoryDocument(const v1::GetHistoryResponse& answer, Detail detail) {
+Document HistoryDocument(const v1::GetHistoryResponse& answer, Detail detail, bool with_rows) {
   if (IsTrend(answer)) {
     Document trend = TrendDocument(answer, detail);
-    trend.data = answers::HistoryData(answer);
+    trend.data = answers::HistoryData(answer, with_rows);
     return trend;
   }
   const std::vector<answers::PlacedStep> changed = answers::ChangedSteps(answer);
-  Document document{.data = answers::HistoryData(answer)};
+  Document document{.data = answers::HistoryData(answer, with_rows)};
   document.Say(answers::HistoryHeadline(answer, changed),
                changed.empty() ? Tone::kPlain : VerdictTone(changed[0].range->verdict()));
   const v1::CellComparison followed = answers::FollowedCell(answer, changed);

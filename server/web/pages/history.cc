@@ -24,7 +24,7 @@ absl::Status HistoryPage(const Visit& visit, Page& page) {
   *request.mutable_filter() = visit.Filter();
   ASSIGN_OR_RETURN(const v1::GetHistoryResponse answer, visit.backend.queries.GetHistory(request));
   page.title = "History by " + absl::StrJoin(answer.by(), " and ");
-  const Document document = HistoryDocument(answer, DetailOf(visit));
+  const Document document = HistoryDocument(answer, DetailOf(visit), visit.WantsCsv());
   page.Offer(document);
   AddAnswer(visit, document, ChartsHtml(answer, /*most=*/6), page);
   return absl::OkStatus();
