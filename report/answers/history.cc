@@ -14,6 +14,7 @@
 #include "report/answers/answers.h"
 #include "report/answers/json_parts.h"
 #include "report/answers/phrases.h"
+#include "report/answers/series_curves.h"
 #include "report/answers/trend.h"
 #include "report/words.h"
 #include "util/text.h"
@@ -62,9 +63,7 @@ std::string StepSentence(const v1::GetHistoryResponse& answer, const PlacedStep&
   }
   return absl::StrCat("From ", step.fact(), " ", step.from_value(), " to ", to,
                       change.gpu().empty() ? "" : " on ", change.gpu(), held, ", ",
-                      RangePhrase(*placed.range), OnWhichCards(change.comparison(), *placed.range),
-                      change.comparison().single_measurement() ? ", by a single measurement" : "",
-                      change.comparison().paired() ? "" : " (across different hosts)",
+                      StepPhrase(change.comparison(), *placed.range),
                       change.attribution().confounded() || ClearsFacts(change.attribution())
                           ? "; " + CausePhrase(change.attribution())
                           : "",
@@ -150,10 +149,7 @@ double FollowedTime(const v1::HistoryGroup& group, const std::string& gpu,
     if (curve.gpu() != gpu || curve.series() != followed.series() ||
         curve.phase() != followed.phase())
       continue;
-    for (const v1::Cell& cell : curve.cells()) {
-      if (cell.size_bytes() != followed.size_bytes()) continue;
-      return cell.has_median_ns() ? cell.median_ns() : cell.typical_ns();
-    }
+    return TimeAt(curve, followed.size_bytes());
   }
   return 0;
 }

@@ -182,6 +182,12 @@ bool ClearsFacts(const v1::Attribution& attribution) {
   return attribution.cpu_contended() || !attribution.control_hosts().empty();
 }
 
+std::string StepPhrase(const v1::Comparison& comparison, const v1::SizeRange& range) {
+  return absl::StrCat(RangePhrase(range), OnWhichCards(comparison, range),
+                      comparison.single_measurement() ? ", by a single measurement" : "",
+                      comparison.paired() ? "" : " (across different hosts)");
+}
+
 std::string CausePhrase(const v1::Attribution& attribution, Baseline baseline) {
   if (attribution.cpu_contended()) {
     return "the slower side found no quiet CPU core, so other work on the CPU is the likely cause";

@@ -58,6 +58,9 @@ const v1::SizeRange* WorstRange(const Ranges& ranges);
 // ", on 2 of 40 GPUs (gpu01:0 and gpu07:1)". Empty where `range` is the majority's.
 std::string OnWhichCards(const v1::Comparison& comparison, const v1::SizeRange& range);
 
+// RangePhrase() and OnWhichCards(), and how far the evidence for a step of a history goes.
+std::string StepPhrase(const v1::Comparison& comparison, const v1::SizeRange& range);
+
 // "about 373 µs at every size", "about 138 µs up to 1 MiB, then more". Empty for no shape.
 std::string ShapePhrase(const v1::CurveShape& shape);
 

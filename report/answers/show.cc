@@ -1,7 +1,5 @@
 // Runs with their cells, for people.
 
-#include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 #include <vector>
@@ -17,9 +15,11 @@
 #include "model/sizes.h"
 #include "model/state.h"
 #include "report/answers/answers.h"
-#include "report/answers/gpu_rows.h"
 #include "report/answers/json_parts.h"
 #include "report/answers/phrases.h"
+#include "report/answers/run_rows.h"
+#include "report/answers/run_troubles.h"
+#include "report/answers/series_curves.h"
 #include "report/words.h"
 #include "util/proto_time.h"
 #include "util/text.h"
@@ -31,48 +31,8 @@ namespace {
 
 // Up to this many sizes in all are shown in full.
 constexpr size_t kShortRun = 32;
-constexpr size_t kMostRunRows = 40;
-constexpr size_t kMostRunColumns = 4;
-constexpr size_t kMostTroubles = 8;
 // A full plan has dozens of series, which get a line each in place of a table.
 constexpr size_t kMostSeriesTables = 8;
-// A host's GPUs share a row where no time of one is more than this times that of another.
-constexpr double kAgreeingRatio = 1.1;
-
-struct SeriesCurves {
-  std::string name;
-  std::vector<const v1::Curve*> curves;
-  std::set<uint64_t> sizes;
-};
-
-std::vector<SeriesCurves> BySeries(const v1::RunResult& result) {
-  std::vector<SeriesCurves> all;
-  for (const v1::Curve& curve : result.curves()) {
-    if (all.empty() || all.back().name != curve.series()) all.push_back({curve.series()});
-    all.back().curves.push_back(&curve);
-    for (const v1::Cell& cell : curve.cells()) all.back().sizes.insert(cell.size_bytes());
-  }
-  return all;
-}
-
-// The one curve that best stands for a series: its whole cycle, or else its costliest phase.
-const v1::Curve& LeadCurve(const SeriesCurves& series) {
-  return **absl::c_max_element(series.curves, [](const v1::Curve* a, const v1::Curve* b) {
-    return std::pair(a->phase() == "cycle", a->cells().rbegin()->typical_ns()) <
-           std::pair(b->phase() == "cycle", b->cells().rbegin()->typical_ns());
-  });
-}
-
-// In nanoseconds; 0 where the curve lacks that size.
-double TimeAt(const v1::Curve& curve, uint64_t size) {
-  for (const v1::Cell& cell : curve.cells()) {
-    if (cell.size_bytes() == size)
-      return cell.has_median_ns() ? cell.median_ns() : cell.typical_ns();
-  }
-  return 0;
-}
-
-std::string TimeText(double ns) { return ns > 0 ? FormatNanoseconds(ns) : ""; }
 
 std::set<uint64_t> FewSizes(const std::set<uint64_t>& sizes) {
   std::set<uint64_t> few = {*sizes.begin(), *sizes.rbegin()};
@@ -188,71 +148,9 @@ void AppendMethod(const v1::ShowRunsResponse& answer, Document& document) {
   if (!text.empty()) document.Say(text, Tone::kMuted);
 }
 
-bool Mentions(const std::vector<std::string>& sentences, absl::string_view text) {
-  return absl::c_any_of(
-      sentences, [&](const std::string& sentence) { return absl::StrContains(sentence, text); });
-}
-
-// What went wrong or stands out in a run, a sentence each.
-std::vector<std::string> Troubles(const v1::RunResult& result) {
-  const v1::Run& run = result.run();
-  std::vector<std::string> troubles;
-  if (run.state() != v1::STATE_DONE) {
-    troubles.push_back(absl::StrCat("The run is ", StateName(run.state()),
-                                    run.reason().empty() ? "" : ": ", run.reason(), "."));
-  }
-  if (run.disturbed())
-    troubles.emplace_back(
-        "Other work used the GPU meanwhile, so no other run is judged against this one.");
-  const auto& failures = result.failures();
-  for (auto first = failures.begin(); first != failures.end();) {
-    const auto end = std::find_if(first, failures.end(), [&](const v1::SizeFailure& other) {
-      return other.series() != first->series() ||
-             other.failure().kind() != first->failure().kind() ||
-             (other.size_bytes() == 0) != (first->size_bytes() == 0);
-    });
-    std::string where = end - first == 1 ? " at " + FormatSize(first->size_bytes())
-                                         : absl::StrCat(" at ", end - first, " sizes from ",
-                                                        FormatSize(first->size_bytes()));
-    if (first->size_bytes() == 0) where.clear();
-    const v1::Failure::Kind kind = first->failure().kind();
-    const char* what = kind == v1::Failure::KIND_UNSUPPORTED  ? " is unsupported"
-                       : kind == v1::Failure::KIND_OVER_LIMIT ? " was not tried"
-                                                              : " failed";
-    const std::string& reason = first->failure().reason();
-    troubles.push_back(absl::StrCat(CallName(first->series()), what, where,
-                                    Mentions(troubles, reason) ? "" : ": " + reason, "."));
-    first = end;
-  }
-  for (const v1::Curve& curve : result.curves()) {
-    if (curve.shape().pays_for_previous_free())
-      troubles.push_back(PreviousFreeSentence(curve.shape()));
-    if (curve.stalls().empty()) continue;
-    const v1::Stall& worst = *absl::c_max_element(
-        curve.stalls(), [](const auto& a, const auto& b) { return a.stall_ns() < b.stall_ns(); });
-    troubles.push_back(absl::StrCat(
-        CallName(curve.series(), curve.phase()), " stalls at ", FormatSize(worst.size_bytes()),
-        ": ", worst.stall_count(), " of ", worst.sample_count(), " calls take ",
-        FormatNanoseconds(worst.stall_ns()), " instead of ", FormatNanoseconds(worst.usual_ns()),
-        curve.stalls_size() > 1
-            ? ", and it stalls at " + Count(curve.stalls_size() - 1, "more size")
-            : "",
-        "."));
-  }
-  return troubles;
-}
-
-void AppendTroubles(const std::vector<std::string>& troubles, Detail detail, Document& document) {
-  const size_t shown =
-      detail == Detail::kFull ? troubles.size() : std::min(troubles.size(), kMostTroubles);
-  for (size_t i = 0; i < shown; ++i) document.Say(troubles[i], Tone::kCaution);
-  if (shown < troubles.size())
-    document.Say(absl::StrCat("And ", troubles.size() - shown, " more like these."));
-}
-
 void AppendRun(const v1::RunResult& result, Detail detail, Document& document) {
   document.Say(RunHeadline(result.run()));
-  AppendTroubles(Troubles(result), detail, document);
+  AppendTroubles(TroublesOfRun(result), detail, document);
   const bool shortened = AppendTimes(BySeries(result), detail, document);
   for (const std::string& note : result.run().notes()) {
     // A note on a series ends in its reason, which the run's failures may have given already.
@@ -269,124 +167,6 @@ void AppendRun(const v1::RunResult& result, Detail detail, Document& document) {
     document.Say(absl::StrCat("`allocwatch show ", result.run().id(), " --full` shows every time."),
                  Tone::kMuted);
   }
-}
-
-// The time that a column shows of each run.
-struct LeadTime {
-  std::string series;
-  std::string phase;
-  uint64_t size = 0;
-};
-
-// The largest size of the first few series.
-std::vector<LeadTime> LeadTimes(const v1::ShowRunsResponse& answer) {
-  std::vector<LeadTime> leads;
-  for (const v1::RunResult& result : answer.runs()) {
-    for (const SeriesCurves& series : BySeries(result)) {
-      if (leads.size() == kMostRunColumns) return leads;
-      if (absl::c_any_of(leads, [&](const LeadTime& lead) { return lead.series == series.name; }))
-        continue;
-      const v1::Curve& curve = LeadCurve(series);
-      leads.push_back({series.name, curve.phase(), curve.cells().rbegin()->size_bytes()});
-    }
-  }
-  return leads;
-}
-
-struct RunLine {
-  const v1::Run* run = nullptr;
-  std::string card;
-  // One for each column; 0 where the run lacks it.
-  std::vector<double> times;
-  std::vector<std::string> troubles;
-};
-
-RunLine LineOfRun(const v1::RunResult& result, const std::vector<LeadTime>& leads) {
-  RunLine line = {.run = &result.run(),
-                  .card = CardName(result.run().host(), result.run()),
-                  .troubles = Troubles(result)};
-  for (const LeadTime& lead : leads) {
-    const auto curve = absl::c_find_if(result.curves(), [&](const v1::Curve& other) {
-      return other.series() == lead.series && other.phase() == lead.phase;
-    });
-    line.times.push_back(curve == result.curves().end() ? 0 : TimeAt(*curve, lead.size));
-  }
-  return line;
-}
-
-bool RunsAgree(const RunLine& a, const RunLine& b) {
-  return a.card != b.card && a.troubles == b.troubles &&
-         FactValue(a.run->facts(), "gpu") == FactValue(b.run->facts(), "gpu") &&
-         absl::c_equal(a.times, b.times, [](double x, double y) {
-           return std::max(x, y) <= kAgreeingRatio * std::min(x, y);
-         });
-}
-
-// Several runs give the slowest of their times.
-std::vector<TableCell> RunCells(const std::vector<const RunLine*>& lines) {
-  const v1::Run& run = *lines[0]->run;
-  std::vector<std::string> cards;
-  std::vector<double> slowest = lines[0]->times;
-  for (const RunLine* line : lines) {
-    cards.push_back(line->card);
-    for (size_t i = 0; i < slowest.size(); ++i) slowest[i] = std::max(slowest[i], line->times[i]);
-  }
-  std::vector<TableCell> cells = {GpusCell(run.host(), std::move(cards)),
-                                  lines.size() == 1 ? run.id() : Count(std::ssize(lines), "run"),
-                                  FactValue(run.facts(), "gpu")};
-  for (const double ns : slowest) cells.emplace_back(TimeText(ns));
-  return cells;
-}
-
-// A row for each run, or for the GPUs of a host that agree.
-void AppendRunRows(const v1::ShowRunsResponse& answer, Document& document) {
-  const std::vector<LeadTime> leads = LeadTimes(answer);
-  std::vector<std::string> hosts;
-  std::map<std::string, std::vector<RunLine>> lines_by_host;
-  std::map<std::string, std::vector<std::string>> cards_by_trouble;
-  for (const v1::RunResult& result : answer.runs()) {
-    std::vector<RunLine>& lines = lines_by_host[result.run().host()];
-    if (lines.empty()) hosts.push_back(result.run().host());
-    const RunLine& line = lines.emplace_back(LineOfRun(result, leads));
-    for (const std::string& trouble : line.troubles) cards_by_trouble[trouble].push_back(line.card);
-  }
-
-  Table table{.columns = {{"Host"}, {"Run", false, 1}, {"GPU", false, 9}}};
-  std::vector<std::string> shown;
-  for (const LeadTime& lead : leads) {
-    table.columns.push_back({CallName(lead.series, lead.phase == "cycle" ? "" : lead.phase), true});
-    shown.push_back(CallAtSize(lead.series, lead.phase, lead.size));
-  }
-  int64_t listed = 0;
-  for (const std::string& host : hosts) {
-    if (table.rows.size() == kMostRunRows) break;
-    for (const auto& lines : GroupAgreeing(lines_by_host[host], RunsAgree)) {
-      if (table.rows.size() == kMostRunRows) break;
-      table.rows.push_back(RunCells(lines));
-      listed += std::ssize(lines);
-    }
-  }
-  const bool folded = listed > std::ssize(table.rows);
-  document.Say(absl::StrCat(Count(answer.runs_size(), "run"),
-                            listed < answer.runs_size() ? absl::StrCat(", the first ", listed) : "",
-                            shown.empty() ? "" : ", with the time of ", JoinWithAnd(shown), "."));
-  std::vector<std::string> troubles;
-  troubles.reserve(cards_by_trouble.size());
-  for (const auto& [trouble, cards] : cards_by_trouble) {
-    troubles.push_back(absl::StrCat(
-        cards[0], cards.size() > 1 ? absl::StrCat(" and ", cards.size() - 1, " more") : "", ": ",
-        trouble));
-  }
-  AppendTroubles(troubles, Detail::kBrief, document);
-  document.Add(std::move(table));
-  if (folded) {
-    document.Say("A host's GPUs share a row, with the slowest time, where they agree within 10%.",
-                 Tone::kMuted);
-  }
-  const RunLine& first = lines_by_host[hosts[0]][0];
-  document.Say(absl::StrCat("`allocwatch compare` finds the odd one out, and `allocwatch show ",
-                            first.run->id(), "` shows the first run."),
-               Tone::kMuted);
 }
 
 Table CellData(const v1::ShowRunsResponse& answer) {

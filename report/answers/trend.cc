@@ -150,10 +150,7 @@ std::string TrendStepSentence(const v1::GetHistoryResponse& answer, const TrendS
   if (one.verdict() == v1::VERDICT_SAME) return span + "no change was found.";
   if (!IsChange(one.verdict())) return absl::StrCat(span, answers::Remedy(*one.range), ".");
   const std::string cause = answers::CausePhrase(change.attribution());
-  return absl::StrCat(span, answers::RangePhrase(*one.range),
-                      answers::OnWhichCards(change.comparison(), *one.range),
-                      change.comparison().single_measurement() ? ", by a single measurement" : "",
-                      change.comparison().paired() ? "" : " (across different hosts)",
+  return absl::StrCat(span, answers::StepPhrase(change.comparison(), *one.range),
                       cause.empty() ? "" : "; ", cause, ".");
 }
 
