@@ -10,3 +10,6 @@ const char* ShippedReferenceText() { return R"txtpb(@reference_text@)txtpb"; }
 }
 ]])
 target_sources(analysis PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/reference_figures.cc")
+
+# Its loops over cells are most of a large question's time, and vectorise.
+target_compile_options(analysis PRIVATE -fno-math-errno "$<$<CONFIG:Release>:-O3>")

@@ -1,10 +1,11 @@
-// What several layers read from the ranges of a comparison.
+// What several layers read from a comparison or a change.
 
 #pragma once
 
 #include <algorithm>
 
 #include "allocwatch/v1/query.pb.h"
+#include "model/verdict.h"
 
 namespace allocwatch {
 
@@ -28,6 +29,16 @@ inline void DropSameRanges(v1::CompareHostsResponse& answer) {
       if (card.has_peers()) drop(*card.mutable_peers());
     }
   }
+}
+
+inline bool OnlyRebooted(const v1::Attribution& attribution) {
+  return attribution.groups_size() == 1 && attribution.groups(0) == "boot";
+}
+
+// A slowdown or failure with nothing but a reboot behind it.
+inline bool IsRebootControl(const v1::CardChange& change) {
+  return change.kind() == v1::CardChange::KIND_TIMING && IsRegression(change.verdict()) &&
+         OnlyRebooted(change.attribution());
 }
 
 }  // namespace allocwatch

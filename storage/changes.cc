@@ -1,17 +1,29 @@
 #include "storage/changes.h"
 
+#include "model/comparison.h"
+#include "model/derived_version.h"
 #include "storage/damage.h"
 #include "util/proto_time.h"
 #include "util/status.h"
 
 namespace allocwatch::storage {
+namespace {
+
+// For the indexed column `facts_only`. Most questions want all but the 1s, and reboot controls are
+// sought among all the hosts' changes.
+int ClassOfChange(const v1::CardChange& change) {
+  if (change.kind() == v1::CardChange::KIND_FACTS) return 1;
+  return IsRebootControl(change) ? -1 : 0;
+}
+
+}  // namespace
 
 absl::Status InsertChange(Connection& db, CardHistoryId card_history, const StoredChange& change) {
   return db.ExecuteWithChecksum(
       R"(
       INSERT INTO changes (host, slot, facts_only, start_time, run, before_run, data, checksum)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?))",
-      {card_history.host, card_history.number, change.change.kind() == v1::CardChange::KIND_FACTS,
+      {card_history.host, card_history.number, ClassOfChange(change.change),
        FromProto(change.change.time()), change.after_run, change.before_run,
        Blob{change.change.SerializeAsString()}});
 }
@@ -20,13 +32,13 @@ absl::Status DeleteChangesFrom(Connection& db, CardHistoryId card_history,
                                const IndexedRun& first) {
   return db.Execute(R"(
       DELETE FROM changes
-      WHERE host = ? AND slot = ? AND facts_only IN (0, 1) AND (start_time, run) >= (?, ?))",
+      WHERE host = ? AND slot = ? AND facts_only IN (-1, 0, 1) AND (start_time, run) >= (?, ?))",
                     {card_history.host, card_history.number, first.time, first.key});
 }
 
 absl::Status ReplaceChanges(Connection& db, CardHistoryId card_history,
                             const std::vector<StoredChange>& changes) {
-  RETURN_IF_ERROR(db.Execute("DELETE FROM changes WHERE host = ? AND slot = ? AND facts_only = 0",
+  RETURN_IF_ERROR(db.Execute("DELETE FROM changes WHERE host = ? AND slot = ? AND facts_only <= 0",
                              {card_history.host, card_history.number}));
   for (const StoredChange& change : changes)
     RETURN_IF_ERROR(InsertChange(db, card_history, change));
@@ -50,20 +62,23 @@ absl::StatusOr<std::vector<StoredChange>> LoadChanges(Connection& db, CardHistor
   return changes;
 }
 
-absl::Status VisitChangesOfTimes(Connection& db,
+absl::Status VisitRebootControls(Connection& db,
                                  absl::FunctionRef<void(Key host, v1::CardChange&)> visit) {
   v1::CardChange change;
-  // CROSS JOIN fixes the order, so that the index skips the many changes of facts alone.
+  // CROSS JOIN fixes the order, so that the index skips all other changes. A host that an
+  // earlier release indexed has its controls among those.
   return db.TryQuery(
       R"(
       SELECT c.host, c.slot, facts_only, start_time, run, before_run, data, c.checksum
       FROM slots s CROSS JOIN changes c
-      WHERE c.host = s.host AND c.slot = s.slot AND facts_only = 0)",
-      {}, [&](const Row& row) {
+      WHERE c.host = s.host AND c.slot = s.slot
+        AND facts_only = -EXISTS (
+          SELECT 1 FROM indexed_hosts i WHERE i.host = s.host AND version = ?))",
+      {kDerivedVersion}, [&](const Row& row) {
         if (!row.MatchesChecksum(7) || !ParseStored(row.Bytes(6), change)) {
           return DerivedDataDamaged("a change point", row.Int(0));
         }
-        if (change.kind() == v1::CardChange::KIND_TIMING) visit(row.Int(0), change);
+        if (IsRebootControl(change)) visit(row.Int(0), change);
         return absl::OkStatus();
       });
 }

@@ -32,8 +32,8 @@ absl::Status ReplaceChanges(Connection& db, CardHistoryId card_history,
 absl::StatusOr<std::vector<StoredChange>> LoadChanges(Connection& db, CardHistoryId card_history,
                                                       bool with_facts);
 
-// Those of every card in the store.
-absl::Status VisitChangesOfTimes(Connection& db,
+// Those of every card in the store: see IsRebootControl.
+absl::Status VisitRebootControls(Connection& db,
                                  absl::FunctionRef<void(Key host, v1::CardChange&)> visit);
 
 // Covers the changes of one card whose first run lies between two times, both included. Rows

@@ -7,16 +7,13 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/string_view.h"
 #include "analysis/constants.h"
+#include "model/comparison.h"
 #include "model/gpu_name.h"
 #include "model/verdict.h"
 #include "util/proto_time.h"
 
 namespace allocwatch {
 namespace {
-
-bool OnlyRebooted(const v1::Attribution& attribution) {
-  return attribution.groups_size() == 1 && attribution.groups(0) == "boot";
-}
 
 bool ControlExplains(const v1::SizeRange& control, const v1::SizeRange& range) {
   return control.series() == range.series() && control.phase() == range.phase() &&
@@ -41,9 +38,7 @@ bool RebootControls::CouldClear(const v1::Attribution& attribution) {
 }
 
 void RebootControls::Add(const v1::CardChange& change) {
-  if (IsRegression(change.verdict()) && OnlyRebooted(change.attribution())) {
-    controls_.push_back(change);
-  }
+  if (IsRebootControl(change)) controls_.push_back(change);
 }
 
 std::vector<std::string> RebootControls::HostsThatExplain(const Slowdown& slowdown) const {

@@ -5,6 +5,7 @@
 #include <future>
 #include <numeric>
 
+#include "absl/container/inlined_vector.h"
 #include "analysis/compare/tails.h"
 #include "analysis/constants.h"
 #include "analysis/summary/stats.h"
@@ -55,7 +56,6 @@ class Judge::Contrast {
   Contrast(const CurveLayout& layout, const CurveEstimate& a, const CurveEstimate& b,
            double threshold)
       : layout_(layout), a_(a), b_(b), threshold_(std::log(threshold)) {
-    indexes_.reserve(a.cells.size());
     for (size_t i = 0; i < a.cells.size(); ++i) {
       const CellEstimate& before = a.cells[i];
       const CellEstimate& after = b.cells[i];
@@ -93,7 +93,7 @@ class Judge::Contrast {
   }
 
   double MedianChange(size_t first, size_t width) const {
-    std::vector<double> changes(width);
+    absl::InlinedVector<double, kUsualSizeCount> changes(width);
     for (size_t at = 0; at < width; ++at) changes[at] = change(first + at);
     return Median(absl::MakeSpan(changes));
   }
@@ -118,7 +118,7 @@ class Judge::Contrast {
   const CurveEstimate& a_;
   const CurveEstimate& b_;
   double threshold_;
-  std::vector<size_t> indexes_;
+  absl::InlinedVector<size_t, kUsualSizeCount> indexes_;
 };
 
 Judge::Judge(const JudgeOptions& options, double error_rate, absl::Span<const CurveLayout> layouts)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/container/inlined_vector.h"
 #include "analysis/constants.h"
 #include "model/verdict.h"
 
@@ -18,9 +19,11 @@ struct CellGrowth : TailGrowth {
   bool Costly() const { return cost >= kSlightTailGrowth.cost; }
 };
 
+using CurveGrowth = absl::InlinedVector<CellGrowth, kUsualSizeCount>;
+
 // Whether at least `needed` of some `width` neighbours around `at` pass `test`, as `at` does.
-bool NeighboursAgree(const std::vector<CellGrowth>& growth, size_t at, ptrdiff_t needed,
-                     size_t width, bool (CellGrowth::*test)() const) {
+bool NeighboursAgree(const CurveGrowth& growth, size_t at, ptrdiff_t needed, size_t width,
+                     bool (CellGrowth::*test)() const) {
   if (!(growth[at].*test)()) return false;
   for (size_t first = at + 1 > width ? at + 1 - width : 0; first <= at; ++first) {
     const auto band = absl::MakeConstSpan(growth).subspan(first, width);
@@ -30,7 +33,7 @@ bool NeighboursAgree(const std::vector<CellGrowth>& growth, size_t at, ptrdiff_t
   return false;
 }
 
-bool IsRealGrowth(const std::vector<CellGrowth>& growth, size_t at, const CurveEstimate& from,
+bool IsRealGrowth(const CurveGrowth& growth, size_t at, const CurveEstimate& from,
                   const CurveEstimate& to) {
   const CellGrowth& cell = growth[at];
   const bool very_long = cell.tail >= kClearTailGrowth.tail;
@@ -56,8 +59,7 @@ void JudgeGrowth(const CurveEstimate& a, const CurveEstimate& b, double threshol
                  v1::Verdict verdict, std::vector<CellVerdict>& cells) {
   const CurveEstimate& from = verdict == v1::VERDICT_SLOWER ? a : b;
   const CurveEstimate& to = verdict == v1::VERDICT_SLOWER ? b : a;
-  std::vector<CellGrowth> growth;
-  growth.reserve(cells.size());
+  CurveGrowth growth;
   for (size_t i = 0; i < cells.size(); ++i) {
     const CellEstimate& before = from.cells[i];
     const CellEstimate& after = to.cells[i];

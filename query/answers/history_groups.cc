@@ -127,14 +127,13 @@ void GroupBlock(Scope& scope, const HostRecord& host, CardHistoryId card_history
   }
 }
 
-RunSummary PoolBatch(Reader& reader, const RunBatch& batch) {
+RunSummary PoolBatch(Reader& reader, const RunBatch& batch, RunPool& pool) {
   if (batch.rollup) {
     if (std::optional<RunSummary> rollup = reader.ReadRollup(*batch.rollup)) {
       return *std::move(rollup);
     }
   }
   if (batch.runs.size() == 1) return reader.ReadSummary(batch.runs[0]);
-  RunPool pool;
   for (const Key run : batch.runs) pool.Add(reader.ReadSummary(run));
   return pool.Take();
 }
@@ -167,18 +166,19 @@ absl::StatusOr<std::vector<RunGroup>> GroupRuns(Scope& scope, const std::vector<
 }
 
 RunSummary PoolBatches(Reader& reader, const std::vector<RunBatch>& batches) {
-  RunPool hosts;
-  RunPool host;
+  RunPool hosts(batches.size());
+  RunPool host(kRollupRuns);
+  RunPool runs(kRollupRuns);
   for (auto first = batches.begin(); first != batches.end();) {
     const auto end = std::find_if(first, batches.end(), [&](const RunBatch& batch) {
       return batch.card_history.host != first->card_history.host;
     });
     if (end == first + 1) {
-      hosts.Add(PoolBatch(reader, *first++));
+      hosts.Add(PoolBatch(reader, *first++, runs));
       continue;
     }
     for (; first != end; ++first) {
-      host.Add(PoolBatch(reader, *first), static_cast<uint32_t>(first->runs.size()));
+      host.Add(PoolBatch(reader, *first, runs), static_cast<uint32_t>(first->runs.size()));
     }
     hosts.Add(host.Take());
   }

@@ -48,7 +48,8 @@ int64_t LayoutOf(const RunSummary& summary) {
   return static_cast<int64_t>(hash);
 }
 
-absl::Status SaveRollups(Reader& reader, CardHistoryId card_history, const RollupSpan& span) {
+absl::Status SaveRollups(Reader& reader, CardHistoryId card_history, const RollupSpan& span,
+                         RunPool& pool) {
   std::map<Key, std::vector<Key>> by_configuration;
   for (const IndexedRun& run : span.runs) {
     by_configuration[run.configuration].push_back(run.key);
@@ -56,7 +57,6 @@ absl::Status SaveRollups(Reader& reader, CardHistoryId card_history, const Rollu
   for (const auto& [configuration, runs] : by_configuration) {
     // A lone run is its own roll-up.
     if (runs.size() == 1) continue;
-    RunPool pool;
     for (const Key run : runs) pool.Add(reader.Summary(run));
     RETURN_IF_ERROR(
         storage::SaveRollup(reader.db(), {card_history, span.block, configuration}, pool.Take()));
@@ -66,11 +66,12 @@ absl::Status SaveRollups(Reader& reader, CardHistoryId card_history, const Rollu
 
 absl::Status UpdateRollups(Reader& reader, CardHistoryId card_history,
                            absl::Span<const IndexedRun> steady, size_t first_new) {
+  RunPool pool(kRollupRuns);
   for (size_t block = first_new / kRollupRuns; block * kRollupRuns < steady.size(); ++block) {
     for (const RollupSpan& span : SpansOfBlock(steady, block)) {
       // One that was closed by an older run is saved already.
       if (span.runs.end() < steady.begin() + first_new) continue;
-      RETURN_IF_ERROR(SaveRollups(reader, card_history, span));
+      RETURN_IF_ERROR(SaveRollups(reader, card_history, span, pool));
     }
     reader.Trim();
   }

@@ -1,7 +1,7 @@
 #include "query/index/run_pool.h"
 
 #include <algorithm>
-#include <limits>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
@@ -9,54 +9,33 @@
 #include "analysis/summary/summarize.h"
 
 namespace allocwatch::query {
-namespace {
 
-// One figure of one cell, from each part that has it.
-class WeightedFigures {
- public:
-  void Add(double value, uint32_t weight) {
-    figures_.push_back({value, weight});
-    total_ += weight;
+void RunPool::Column::Add(double value, uint32_t weight) {
+  if (weight != 1 || !weights.empty()) {
+    weights.resize(values.size(), 1);
+    weights.push_back(weight);
   }
+  values.push_back(value);
+}
 
-  // 0 for no figures. Where the middle falls between two, their mean. It leaves none.
-  double TakeMedian() {
-    double median = 0;
-    if (total_ == figures_.size() && total_ > 0) {
-      values_.resize(0);
-      for (const Figure& figure : figures_) values_.push_back(figure.value);
-      median = Median(absl::MakeSpan(values_));
-    } else {
-      median = MedianByWeight();
-    }
-    figures_.resize(0);
-    total_ = 0;
-    return median;
+double RunPool::Column::TakeMedian() {
+  double median = 0;
+  if (weights.empty() && !values.empty()) median = Median(absl::MakeSpan(values));
+  absl::InlinedVector<std::pair<double, uint32_t>, 16> sorted(weights.size());
+  uint64_t total = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    sorted[i] = {values[i], weights[i]};
+    total += weights[i];
   }
-
- private:
-  struct Figure {
-    double value;
-    uint32_t weight;
-  };
-
-  double MedianByWeight() {
-    std::ranges::sort(figures_, {}, &Figure::value);
-    uint64_t below = 0;
-    for (size_t i = 0; i < figures_.size(); ++i) {
-      below += figures_[i].weight;
-      if (2 * below > total_) return figures_[i].value;
-      if (2 * below == total_) return (figures_[i].value + figures_[i + 1].value) / 2;
-    }
-    return 0;
+  std::sort(sorted.begin(), sorted.end());
+  for (uint64_t i = 0, below = 0; 2 * below < total; ++i) {
+    below += sorted[i].second;
+    median = 2 * below == total ? (sorted[i].first + sorted[i + 1].first) / 2 : sorted[i].first;
   }
-
-  absl::InlinedVector<Figure, 32> figures_;
-  absl::InlinedVector<double, 32> values_;
-  uint64_t total_ = 0;
-};
-
-}  // namespace
+  values.clear();
+  weights.clear();
+  return median;
+}
 
 RunPool::Curve& RunPool::Find(const CurveSummary& curve, size_t place) {
   const auto same = [&](const Curve& own) {
@@ -67,67 +46,61 @@ RunPool::Curve& RunPool::Find(const CurveSummary& curve, size_t place) {
   return found != curves_.end() ? *found : curves_.emplace_back(Curve{curve.series, curve.phase});
 }
 
+void RunPool::AddCells(const CurveSummary& curve, uint32_t weight, std::vector<Cell>& cells) const {
+  cells.reserve(curve.cells.size());
+  auto own = cells.begin();
+  for (const CellSummary& cell : curve.cells) {
+    while (own != cells.end() && own->size_bytes < cell.size_bytes) ++own;
+    if (own == cells.end() || own->size_bytes != cell.size_bytes) {
+      own = cells.insert(own, {.size_bytes = cell.size_bytes});
+      own->medians.values.reserve(usual_part_count_);
+      own->typicals.values.reserve(usual_part_count_);
+    }
+    own->typicals.Add(cell.typical_ns, weight);
+    if (cell.median_ns > 0) own->medians.Add(cell.median_ns, weight);
+    if (cell.mean_ns > 0) {
+      own->mean_sum += cell.mean_ns * weight;
+      own->mean_weight += weight;
+    }
+  }
+}
+
 void RunPool::Add(const RunSummary& part, uint32_t weight) {
   for (size_t i = 0; i < part.curves.size(); ++i) {
     const CurveSummary& curve = part.curves[i];
     if (curve.cells.empty()) continue;
     Curve& own = Find(curve, i);
-    if (own.ends.empty() || curve.method > own.method) {
-      own.method = curve.method;
-      own.reported = true;
-      own.cells.clear();
-      own.ends.clear();
-    }
-    if (curve.method < own.method) continue;
+    if (!own.empty && curve.method < own.method) continue;
+    if (!own.empty && curve.method > own.method) TakeCurve(own);
+    own.method = curve.method;
     own.reported &= curve.reported;
-    for (const CellSummary& cell : curve.cells) {
-      own.cells.push_back({cell.size_bytes, cell.median_ns, cell.mean_ns, cell.typical_ns, weight});
-    }
-    own.ends.push_back(own.cells.size());
+    own.empty = false;
+    AddCells(curve, weight, own.cells);
   }
 }
 
-CurveSummary RunPool::Pooled(const Curve& curve) {
+CurveSummary RunPool::TakeCurve(Curve& curve) {
   CurveSummary pooled = {.series = curve.series,
                          .phase = curve.phase,
                          .method = curve.method,
-                         .reported = curve.reported};
-  pooled.cells.reserve(curve.ends.front());
-  // What is left of each part.
-  absl::InlinedVector<absl::Span<const Figures>, 32> parts;
-  size_t start = 0;
-  for (const size_t end : curve.ends) {
-    parts.emplace_back(&curve.cells[start], end - start);
-    start = end;
-  }
-  WeightedFigures medians;
-  WeightedFigures typicals;
-  for (size_t left = curve.cells.size(); left > 0;) {
-    CellSummary& out = pooled.cells.emplace_back();
-    out.size_bytes = std::numeric_limits<uint64_t>::max();
-    out.low_ns = std::numeric_limits<float>::max();
-    for (const auto& part : parts) {
-      if (!part.empty()) out.size_bytes = std::min(out.size_bytes, part.front().size_bytes);
+                         .reported = std::exchange(curve.reported, true)};
+  curve.empty = true;
+  pooled.cells.reserve(curve.cells.size());
+  for (Cell& cell : curve.cells) {
+    if (cell.typicals.values.empty()) continue;
+    double low = cell.typicals.values.front();
+    double high = low;
+    for (const double typical : cell.typicals.values) {
+      low = std::min(low, typical);
+      high = std::max(high, typical);
     }
-    double mean_sum = 0;
-    double mean_weight = 0;
-    for (auto& part : parts) {
-      if (part.empty() || part.front().size_bytes != out.size_bytes) continue;
-      const Figures& cell = part.front();
-      part.remove_prefix(1);
-      --left;
-      typicals.Add(cell.typical_ns, cell.weight);
-      out.low_ns = std::min(out.low_ns, cell.typical_ns);
-      out.high_ns = std::max(out.high_ns, cell.typical_ns);
-      if (cell.median_ns > 0) medians.Add(cell.median_ns, cell.weight);
-      if (cell.mean_ns > 0) {
-        mean_sum += cell.mean_ns * cell.weight;
-        mean_weight += cell.weight;
-      }
-    }
-    out.median_ns = medians.TakeMedian();
-    out.mean_ns = mean_weight > 0 ? mean_sum / mean_weight : 0;
-    out.typical_ns = static_cast<float>(typicals.TakeMedian());
+    pooled.cells.push_back({.size_bytes = cell.size_bytes,
+                            .median_ns = cell.medians.TakeMedian(),
+                            .mean_ns = cell.mean_weight > 0 ? cell.mean_sum / cell.mean_weight : 0,
+                            .typical_ns = static_cast<float>(cell.typicals.TakeMedian()),
+                            .low_ns = static_cast<float>(low),
+                            .high_ns = static_cast<float>(high)});
+    cell.mean_sum = cell.mean_weight = 0;
   }
   return pooled;
 }
@@ -136,10 +109,11 @@ RunSummary RunPool::Take() {
   RunSummary pooled;
   pooled.curves.reserve(curves_.size());
   for (Curve& curve : curves_) {
-    if (!curve.ends.empty()) pooled.curves.push_back(Pooled(curve));
-    curve.ends.clear();
+    if (!curve.empty) pooled.curves.push_back(TakeCurve(curve));
   }
-  std::ranges::sort(pooled.curves, CurveBefore);
+  if (!std::ranges::is_sorted(pooled.curves, CurveBefore)) {
+    std::ranges::sort(pooled.curves, CurveBefore);
+  }
   return pooled;
 }
 

@@ -130,7 +130,7 @@ const RebootControls& Scope::reboot_controls() {
   reboot_controls_.emplace();
   absl::flat_hash_map<Key, const HostRecord*> hosts;
   for (const HostRecord& host : all_hosts_) hosts[host.key] = &host;
-  reader_.Note(storage::VisitChangesOfTimes(reader_.db(), [&](Key key, v1::CardChange& change) {
+  reader_.Note(storage::VisitRebootControls(reader_.db(), [&](Key key, v1::CardChange& change) {
     const auto host = hosts.find(key);
     if (host == hosts.end()) return;
     change.set_host(host->second->name);

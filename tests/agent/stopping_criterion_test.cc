@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/run/run_outcome.h"
 #include "tests/support/support.h"
 #include "util/proto_time.h"
 
@@ -47,8 +48,36 @@ TEST_F(StoppingCriterion, ItKeepsToTheCountAskedForAndToItsTime) {
   EXPECT_EQ(Next(), "device 8");
   EXPECT_EQ(Next({.processes = 8}), "none");
   EXPECT_EQ(Next({}, absl::Milliseconds(600)), "none");
-  *run_.mutable_added_time() = ToProto(absl::Milliseconds(2300));
+  *run_.mutable_added_time() = ToProto(absl::Milliseconds(2700));
   EXPECT_EQ(Next(), "none");
+}
+
+TEST_F(StoppingCriterion, ASizeShortOfQuietCoresComesBeforeDisagreement) {
+  Measured("device", 0.2);
+  Measured("pinned", 0);
+  auto& quiet_counts = *run_.mutable_tallies(1)->mutable_quiet_counts();
+  quiet_counts[4096] = 8;
+  quiet_counts[8192] = 3;
+  EXPECT_EQ(Next(), "pinned 8");
+  quiet_counts[8192] = 4;
+  EXPECT_EQ(Next(), "device 8");
+}
+
+TEST(QuietCounts, FollowEachSizesOwnControl) {
+  v1::Replicate replicate;
+  replicate.set_series("pinned");
+  for (const uint64_t bytes : {1, 2}) {
+    v1::SizeResult& size = *replicate.add_sizes();
+    size.set_size_bytes(bytes);
+    size.add_phases()->add_samples_ns(1000);
+    replicate.mutable_cpu_control()->add_samples_ns(100);
+    replicate.mutable_cpu_control()->add_contended(bytes == 2);
+  }
+  replicate.mutable_cpu_control()->set_best_ns(100);
+  v1::OpenRun run;
+  CountReplicate(replicate, run);
+  EXPECT_EQ(run.tallies(0).quiet_counts().at(1), 1);
+  EXPECT_EQ(run.tallies(0).quiet_counts().at(2), 0);
 }
 
 TEST(ProcessLevels, LeaveOutWarmUpAndFailedSizes) {

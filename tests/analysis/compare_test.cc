@@ -86,6 +86,15 @@ TEST(Compare, OneSizeThatSwitchesModeIsNoAlarmAndNotTheSame) {
             v1::VERDICT_INCONCLUSIVE);
 }
 
+TEST(Compare, ASizeWhoseProcessesFellIntoItsSlowModeIsTheSame) {
+  v1::RunData slow = MakeRunData({.factor = 1.4, .from_bytes = 512 * kMib});
+  EXPECT_EQ(Compare(MakeRun(), Summarize(slow)).verdict(), v1::VERDICT_INCONCLUSIVE);
+  *slow.mutable_replicates(0) = MakeRunData().replicates(0);
+  const v1::Comparison result = Compare(MakeRun(), Summarize(slow));
+  EXPECT_EQ(result.verdict(), v1::VERDICT_SAME);
+  EXPECT_GT(result.unseen_ratio(), 1.35);
+}
+
 TEST(Compare, ASlowRunWithNoQuietCoreIsPutDownToTheCpu) {
   const RunSummary quiet = MakeRun();
   const v1::Comparison slight = Compare(quiet, MakeRun({.factor = 1.6, .cpu_contended = true}));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "analysis/summary/stats.h"
@@ -36,6 +37,21 @@ TEST(Sort, AgreesWithTheStandardOneAtEveryLengthAndWithTies) {
     std::sort(expected.begin(), expected.end());
     Sort(absl::MakeSpan(values));
     EXPECT_EQ(values, expected);
+  }
+}
+
+TEST(Median, AgreesWithSortingAtEveryLengthInAnyOrderAndWithTies) {
+  std::mt19937 random(1);
+  for (size_t length = 1; length < 300; ++length) {
+    for (const size_t kinds : {1, 3, 1000}) {
+      std::vector<double> values(length);
+      for (double& value : values) value = static_cast<double>(random() % kinds);
+      std::vector<double> sorted = values;
+      std::sort(sorted.begin(), sorted.end());
+      const double expected = (sorted[(length - 1) / 2] + sorted[length / 2]) / 2;
+      EXPECT_EQ(Median(absl::MakeSpan(values)), expected);
+      EXPECT_EQ(Median(absl::MakeSpan(sorted)), expected);
+    }
   }
 }
 
@@ -82,6 +98,59 @@ TEST(Summarize, LeavesOutDisturbedProcessesWhereCleanOnesExist) {
   const CurveSummary curve = Summarize(run).curves.at(0);
   EXPECT_FALSE(curve.disturbed);
   EXPECT_EQ(curve.cells[0].median_ns, 10);
+}
+
+// Processes of one size, each as its time and its control's, which is 100 at best.
+CurveSummary CurveOnCores(const std::vector<std::pair<uint64_t, uint64_t>>& processes,
+                          bool mark_slow_ones = false) {
+  v1::RunData run;
+  for (const auto& [ns, control_ns] : processes) {
+    AddSamples(AddProcess(run), "alloc", {ns});
+    v1::CpuControl& control = *run.mutable_replicates()->rbegin()->mutable_cpu_control();
+    control.add_samples_ns(control_ns);
+    control.add_contended(mark_slow_ones && control_ns > 100);
+    // As each process saw it, which only a later one may better.
+    control.set_best_ns(control_ns);
+  }
+  return Summarize(run).curves.at(0);
+}
+
+TEST(Summarize, TheTypicalTimeLeavesOutContendedCoresWhileEnoughAreQuiet) {
+  for (const uint64_t slow_control : {200, 110}) {
+    std::vector<std::pair<uint64_t, uint64_t>> processes(5, {80'000, slow_control});
+    processes.insert(processes.end(), 4, {50'000, 100});
+    const CurveSummary curve = CurveOnCores(processes, /*mark_slow_ones=*/slow_control == 110);
+    EXPECT_NEAR(curve.cells[0].typical_ns, 50'000, 1);
+    EXPECT_FALSE(curve.cpu_contended);
+    EXPECT_EQ(curve.cells[0].median_ns, 80'000);
+    EXPECT_EQ(curve.cells[0].process_count, 9);
+  }
+}
+
+TEST(Summarize, ASlowProcessOnAQuietCoreCounts) {
+  std::vector<std::pair<uint64_t, uint64_t>> processes(4, {80'000, 100});
+  processes.insert(processes.end(), 4, {50'000, 200});
+  EXPECT_NEAR(CurveOnCores(processes).cells[0].typical_ns, 80'000, 1);
+}
+
+TEST(Summarize, WithTooFewQuietCoresTheQuietestCountAndTheCurveSaysSo) {
+  const CurveSummary curve = CurveOnCores(
+      {{90'000, 250}, {60'000, 150}, {60'000, 100}, {60'000, 160}, {60'000, 170}, {90'000, 240}});
+  EXPECT_NEAR(curve.cells[0].typical_ns, 60'000, 1);
+  EXPECT_TRUE(curve.cpu_contended);
+}
+
+TEST(Summarize, OneSizeThatNeverHadAQuietCoreMarksItsCurve) {
+  v1::RunData run = MakeRunData();
+  for (v1::Replicate& replicate : *run.mutable_replicates()) {
+    replicate.mutable_cpu_control()->set_best_ns(100);
+    replicate.mutable_cpu_control()->mutable_samples_ns()->Resize(replicate.sizes_size(), 100);
+  }
+  EXPECT_FALSE(Summarize(run).curves.at(0).cpu_contended);
+  for (v1::Replicate& replicate : *run.mutable_replicates()) {
+    replicate.mutable_cpu_control()->set_samples_ns(19, 200);
+  }
+  EXPECT_TRUE(Summarize(run).curves.at(0).cpu_contended);
 }
 
 TEST(Summarize, KeepsFailuresPerSizeEvenWithoutSamples) {

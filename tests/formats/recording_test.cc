@@ -117,5 +117,16 @@ TEST(Recording, ReplaysTheCostliestProcessAndSaysSo) {
   EXPECT_THAT(part.notes, testing::ElementsAre(HasSubstr("one of the 2 processes")));
 }
 
+TEST(Recording, TheProgramsTimeInAReplayLeavesOutWaitsAndFailedCalls) {
+  for (const auto& [free_ns, program_ns] : {std::pair(70, 120), std::pair(9000, 250)}) {
+    std::istringstream in(RecordingWith(R"(
+        calls {name: 1 size_bytes: 20 block: 1 duration_ns: 50}
+        calls {name: 1 size_bytes: 99 result: 2 duration_ns: 1000}
+        calls {name: 2 freed_blocks: 1 duration_ns: )" +
+                                        std::to_string(free_ns) + "}"));
+    EXPECT_EQ(ReadReplayPart(in).value().program_ns, program_ns);
+  }
+}
+
 }  // namespace
 }  // namespace allocwatch

@@ -118,6 +118,17 @@ TEST(QuietCores, AFailureOrALongBatchIsNeverRepeated) {
   }
 }
 
+TEST(QuietCores, AnAddedProcessCanAffordToRepeatALongBatch) {
+  ScriptedCpus cpus({100, 100});
+  QuietCore core(cpus, kBestControl, kAddedSearchBudgetNs);
+  core.Measure([&] {
+    cpus.control_ns[0] = 200;
+    return cpus.Batch(kQuietSearchBudgetNs + 1);
+  });
+  EXPECT_THAT(cpus.used, ElementsAre(0, 1));
+  EXPECT_THAT(core.control().contended(), ElementsAre(false));
+}
+
 TEST(QuietCores, WithNoQuietCoreTheSearchIsBoundedAndSaysSo) {
   ScriptedCpus cpus(std::vector<uint64_t>(256, 200));
   QuietCore core(cpus, kBestControl);

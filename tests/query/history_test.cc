@@ -42,6 +42,26 @@ TEST_F(HistoryTest, AHostIsOneVoteHoweverManyRunsItHas) {
   EXPECT_NEAR(LargestMedian(answer.groups(0)), 40'000, 500);
 }
 
+TEST_F(HistoryTest, ALabThatIsReadOnTwoThreadsCountsEveryRunOnce) {
+  std::vector<MadeRun> runs;
+  for (int host = 0; host < 40; ++host) {
+    for (int day = 0; day < 4; ++day) {
+      runs.push_back({.host = "gpu" + std::to_string(host),
+                      .day = day,
+                      .slowdown = day < 2 ? 1.0 : 2.0,
+                      .driver = day < 2 ? "550.78" : "570.86",
+                      .gpu = host % 2 == 0 ? "NVIDIA H100" : "NVIDIA A10"});
+    }
+  }
+  Import(runs);
+  const v1::GetHistoryResponse answer = History("driver");
+  EXPECT_EQ(answer.groups(1).run_count(), 80U);
+  EXPECT_EQ(answer.groups(1).steps_size(), 2);
+  EXPECT_NEAR(LargestMedian(answer.groups(1)), 80'000, 1000);
+  EXPECT_EQ(Changes().coverage().run_count(), 160U);
+  EXPECT_EQ(PeerComparison().hosts_size(), 40);
+}
+
 TEST_F(HistoryTest, AFilterCutsThroughRollUps) {
   Daily({}, 25);
   Daily({.day = 25, .slowdown = 2, .boot = "boot-2"}, 36);

@@ -87,7 +87,6 @@ TEST_F(ReindexTest, CheckFindsEachKindOfDerivedDamageAndQueriesRepairIt) {
     const storage::CheckReport report = Check();
     EXPECT_THAT(report.problems, testing::Not(testing::IsEmpty()));
     EXPECT_FALSE(report.record_damaged);
-    ASSERT_OK(reindexer_.FindLostRows());
     EXPECT_EQ(Answers(), before);
     EXPECT_THAT(Check().problems, testing::IsEmpty());
   }
@@ -101,9 +100,32 @@ TEST_F(ReindexTest, DerivedTablesThatWereAllEmptiedAreFoundAndRebuilt) {
   EXPECT_THAT(Check().problems,
               testing::ElementsAre(testing::HasSubstr("does not match its runs")));
   EXPECT_FALSE(Check().record_damaged);
-  ASSERT_OK(reindexer_.FindLostRows());
   EXPECT_EQ(Answers(), before);
   EXPECT_THAT(Check().problems, testing::IsEmpty());
+}
+
+TEST_F(ReindexTest, AServerFindsLostRowsByItselfAndNotForEachAnswer) {
+  ArriveWithAnAcceptedChange(8);
+  const query::Queries served(
+      *store_, [this] { return Day(today_ + 1); }, [](storage::Key) { return true; }, &reindexer_);
+  Execute("DELETE FROM changes");
+  EXPECT_EQ(served.ListChanges({}).value().changes_size(), 0);
+  ASSERT_OK(reindexer_.FindLostRows());
+  EXPECT_EQ(served.ListChanges({}).value().changes_size(), 1);
+}
+
+TEST_F(ReindexTest, WeeksReadTheSameFromRollUpsAsFromRuns) {
+  std::vector<MadeRun> runs;
+  for (int day = 0; day < 75; ++day) {
+    runs.push_back({.day = day, .slowdown = 1 + 0.001 * (day * day % 17), .disturbed = day == 20});
+    if (day >= 38) runs.back().driver = "570.1";
+    Arrive(runs.back());
+  }
+  const std::string rolled_up = History("week").DebugString();
+  ReindexHost();
+  EXPECT_EQ(History("week").DebugString(), rolled_up);
+  Execute("DELETE FROM rollups WHERE block < 0");
+  EXPECT_EQ(History("week").DebugString(), rolled_up);
 }
 
 TEST_F(ReindexTest, CheckFindsRunsMissingFromAnIndexThatLooksWhole) {

@@ -22,6 +22,15 @@ TEST(Replay, MakesTheRecordedCallsAndReportsWhatAPoolSaves) {
   const nlohmann::json& replay = answer["replays"].at(0);
   EXPECT_NEAR(replay["recorded_ns"].get<double>(), 100 * 84.4e3, 100e3);
   EXPECT_NEAR(replay["pooled_ns"].get<double>(), 84.4e3, 2e3);
+  // One pair of calls in a hundred is left.
+  const nlohmann::json explained = lab.Run({"explain", lab.file(), "--format", "json"}).json();
+  double program_ns = 0;
+  for (const auto& call : explained["calls"]) {
+    if (call["name"].get<std::string>().starts_with("cuMem"))
+      program_ns += call["total_ns"].get<double>();
+  }
+  EXPECT_GT(replay["program_saving_ns"].get<double>(), 0);
+  EXPECT_LT(replay["program_saving_ns"].get<double>(), 0.995 * program_ns);
   const nlohmann::json& cell = answer["runs"][0]["cells"].at(0);
   EXPECT_EQ(cell["probe"], "replay");
   EXPECT_EQ(cell["bytes"], 16 << 20);
