@@ -96,8 +96,8 @@ inline constexpr size_t kSameBand = 3;
 inline constexpr double kContentionRatio = 1.5;
 // A core that is shared, or slowed by its sibling thread, explains no more than this ratio.
 inline constexpr double kMostFromCpu = 4;
-// A curve counts as contended from this share of the measurements that it rests on: more than
-// trimming removes.
+// A curve counts as contended from this share of the measurements that it rests on, which is more
+// than trimming removes, and so does a band from this share of its sizes.
 inline constexpr double kContendedShare = 0.25;
 // With one process or only a summary there is no interval. Unchanged runs have been 1.48 apart.
 inline constexpr double kSingleMeasurementRatio = 1.5;

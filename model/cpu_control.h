@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "allocwatch/v1/measurement.pb.h"
 
 namespace allocwatch {
@@ -27,5 +28,8 @@ struct CoreReading {
 // For the size at `index`. `best_ns` is the fastest loop of the run, which a later process may have
 // improved on. Without a control, every size is as the replicate is marked.
 CoreReading CoreReadingAt(const v1::Replicate& replicate, int index, uint64_t best_ns);
+
+// Takes sizes out together with their readings, which are matched to them by position.
+void EraseSizes(v1::Replicate& replicate, absl::FunctionRef<bool(const v1::SizeResult&)> unwanted);
 
 }  // namespace allocwatch

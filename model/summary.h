@@ -18,8 +18,8 @@ struct CellSummary {
   // The median over processes of each process's median. A summary that gives only a mean has none.
   double median_ns = 0;
   double mean_ns = 0;
-  // What verdicts compare: the trimmed geometric mean of the medians of the processes that had
-  // the quietest cores, or else the reported median or mean. Always above 0.
+  // What verdicts compare: the trimmed geometric mean of the medians of the processes that count,
+  // or else the reported median or mean. Always above 0.
   float typical_ns = 0;
   // The medians of the fastest and of the slowest process.
   float low_ns = 0;
@@ -27,11 +27,12 @@ struct CellSummary {
   // The fastest and the slowest sample.
   float min_ns = 0;
   float max_ns = 0;
-  // A process's tail is the mean of its slowest tenth. These are its quartiles over processes.
+  // A process's tail is the mean of its slowest tenth. These are its quartiles over those that
+  // count.
   float tail_low_ns = 0;
   float tail_high_ns = 0;
   // The mean of the stalls: samples of four times their process's lower quartile or more. They
-  // count only where at least a third of the processes have one.
+  // count only where at least a third of the processes that count have one.
   float stall_ns = 0;
   // The standard error of log(typical_ns), and the same once each process's level over all sizes is
   // taken out.
@@ -41,6 +42,12 @@ struct CellSummary {
   uint32_t stall_count = 0;
   // 1 for a reported summary.
   uint32_t process_count = 0;
+  // Those that do not count, because enough others had a quieter core.
+  uint32_t left_out_count = 0;
+  // No process that counts had a quiet core.
+  bool cpu_contended = false;
+
+  uint32_t counted_processes() const { return process_count - left_out_count; }
 
   bool operator==(const CellSummary&) const = default;
 };

@@ -215,6 +215,14 @@ std::string EncodeCurveBody(const CurveSummary& curve) {
   out.Varint(curve.cpu_contended ? 1 : 0);
   out.Varint(curve.compaction_stall_count);
   for (const FailureSummary& failure : curve.failures) out.Text(failure.details);
+  const auto had_contention = [](const CellSummary& cell) {
+    return cell.left_out_count > 0 || cell.cpu_contended;
+  };
+  if (std::ranges::any_of(curve.cells, had_contention)) {
+    for (const CellSummary& cell : curve.cells) {
+      out.Varint(uint64_t{cell.left_out_count} << 1 | (cell.cpu_contended ? 1 : 0));
+    }
+  }
   return std::move(out.bytes());
 }
 
@@ -238,6 +246,12 @@ bool DecodeCurveBody(absl::string_view body, CurveSummary& curve) {
   curve.cpu_contended = in.Varint() != 0;
   curve.compaction_stall_count = in.Varint();
   for (FailureSummary& failure : curve.failures) failure.details = std::string(in.Text());
+  if (!in.more()) return in.ok();
+  for (CellSummary& cell : curve.cells) {
+    const uint64_t packed = in.Varint();
+    cell.left_out_count = static_cast<uint32_t>(packed >> 1);
+    cell.cpu_contended = (packed & 1) != 0;
+  }
   return in.ok();
 }
 

@@ -251,7 +251,6 @@ void GroupComparison::Conclude(const CurveLayout& layout, CurveVerdict majority,
   const bool majority_regressed = HasRegression(majority);
   std::vector<std::vector<const CellVerdict*>> worse(majority.cells.size());
   std::vector<bool> doubtful(majority.cells.size());
-  bool all_contended = true;
   double unseen_ratio = 0;
   for (size_t at = 0; at < cards.size(); ++at) {
     bool dissents = false;
@@ -270,9 +269,7 @@ void GroupComparison::Conclude(const CurveLayout& layout, CurveVerdict majority,
       worse[i].push_back(&cell);
       dissents |= cell.verdict == v1::VERDICT_FAILING || !majority_regressed;
     }
-    if (!dissents) continue;
-    AddCurve(layout, own[at], false, cards[at]->dissent);
-    all_contended &= own[at].b_cpu_contended;
+    if (dissents) AddCurve(layout, own[at], false, cards[at]->dissent);
   }
   for (size_t i = 0; i < majority.cells.size(); ++i) {
     CellVerdict& cell = majority.cells[i];
@@ -282,7 +279,7 @@ void GroupComparison::Conclude(const CurveLayout& layout, CurveVerdict majority,
       if (absl::c_any_of(worse[i], failing)) std::erase_if(worse[i], std::not_fn(failing));
       absl::c_sort(worse[i], [](const auto* a, const auto* b) { return a->change < b->change; });
       cell = *worse[i][worse[i].size() / 2];
-      if (!majority_regressed) majority.b_cpu_contended = all_contended;
+      cell.cpu_contended = absl::c_all_of(worse[i], std::mem_fn(&CellVerdict::cpu_contended));
     } else if ((doubtful[i] || !worse[i].empty()) && cell.verdict != v1::VERDICT_UNSPECIFIED &&
                !IsRegression(cell.verdict) && cell.failure == nullptr) {
       cell.verdict = v1::VERDICT_INCONCLUSIVE;

@@ -34,7 +34,7 @@ SquaredErrors ErrorsOf(const CellSummary& cell, double offset_ns) {
 CellEstimate EstimateCell(const CellSummary& cell, const SquaredErrors& errors, bool reported,
                           double offset_ns) {
   const float typical_level = std::log(cell.typical_ns + static_cast<float>(offset_ns));
-  const double scatter = std::sqrt(errors.total * cell.process_count);
+  const double scatter = std::sqrt(errors.total * cell.counted_processes());
   const float to_fastest =
       std::max(0.0F, typical_level - std::log(cell.low_ns + static_cast<float>(offset_ns)));
   const double credited = std::min<double>(to_fastest, kFastestDeviations * scatter);
@@ -76,12 +76,15 @@ CellEstimate PoolCell(absl::Span<const CellEstimate* const> cells, Drift drift,
     pooled.*field = static_cast<float>(Median(absl::MakeSpan(scratch)));
   }
   double variance = 0;
+  size_t contended = 0;
   for (const CellEstimate* cell : cells) {
+    contended += cell->cpu_contended ? 1 : 0;
     variance += cell->shape_variance / static_cast<double>(cells.size());
     // Two runs of one process each are two processes, but summaries stay summaries.
     pooled.single &= cell->single && (cells.size() == 1 || !cell->HasSamples());
     pooled.mean_only &= cell->mean_only;
   }
+  pooled.cpu_contended = 2 * contended >= cells.size();
   pooled.shape_variance = static_cast<float>(variance * PooledShare(cells.size(), drift));
   return pooled;
 }
@@ -104,13 +107,16 @@ CurveEstimate Estimate(const CurveSummary& curve, const CurveLayout& layout) {
   const CellOutcomes outcomes = Outcomes(curve, layout);
   absl::InlinedVector<SquaredErrors, kUsualSizeCount> cell_errors(outcomes.size());
   absl::InlinedVector<double, kUsualSizeCount> level_errors;
+  absl::InlinedVector<double, kUsualSizeCount> counted;
   for (size_t i = 0; i < outcomes.size(); ++i) {
     estimate.cells[i].failure = outcomes[i].failure;
     if (outcomes[i].cell == nullptr) continue;
     const CellSummary& cell = *outcomes[i].cell;
     const SquaredErrors& errors = cell_errors[i] = ErrorsOf(cell, prior.offset_ns);
     estimate.cells[i] = EstimateCell(cell, errors, curve.reported, prior.offset_ns);
+    estimate.cells[i].cpu_contended = curve.cpu_contended || cell.cpu_contended;
     estimate.processes = std::max<double>({estimate.processes, 1.0 * cell.process_count, 1});
+    counted.push_back(std::max(1U, cell.counted_processes()));
     level_errors.push_back(std::max(0.0, errors.total - errors.shape));
   }
   const bool quiet_core = curve.method_revision > 0 && !curve.cpu_contended;
@@ -124,13 +130,14 @@ CurveEstimate Estimate(const CurveSummary& curve, const CurveLayout& layout) {
     const SquaredErrors& errors = cell_errors[i];
     const double shape =
         errors.shape > 0 ? errors.shape : std::max(0.0, errors.total - level_error);
+    const double own_count = std::max(1U, outcomes[i].cell->counted_processes());
     estimate.cells[i].shape_variance =
-        static_cast<float>(Square(prior.shape) + SamplingVariance(shape, estimate.processes));
+        static_cast<float>(Square(prior.shape) + SamplingVariance(shape, own_count));
     shape_errors += shape;
   }
-  const double sampling = SamplingVariance(level_error, estimate.processes);
-  const double drift =
-      estimate.level_variance + Square(kDriftPerScatter) * estimate.processes * sampling;
+  const double usual_count = Median(absl::MakeSpan(counted));
+  const double sampling = SamplingVariance(level_error, usual_count);
+  const double drift = estimate.level_variance + Square(kDriftPerScatter) * usual_count * sampling;
   estimate.level_variance = sampling + drift;
   const double reducible = sampling + shape_errors / static_cast<double>(level_errors.size());
   estimate.sampling_share = reducible / (reducible + drift);

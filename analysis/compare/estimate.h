@@ -33,6 +33,8 @@ struct CellEstimate {
   bool single = false;
   // The levels are of a mean, because the source gave no median.
   bool mean_only = false;
+  // This size had no quiet core, or its curve counts as contended.
+  bool cpu_contended = false;
 
   bool HasSamples() const { return stall_cost > 0; }
   bool HasOutcome() const { return measured || failure != nullptr; }

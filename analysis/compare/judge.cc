@@ -70,6 +70,7 @@ class Judge::Contrast {
   // Its place in the layout.
   size_t index(size_t at) const { return indexes_[at]; }
   double change(size_t at) const { return b_.cells[index(at)].level - a_.cells[index(at)].level; }
+  double least_threshold() const { return threshold_; }
   double level_variance() const { return a_.level_variance + b_.level_variance; }
   double spread_degrees() const { return std::max(a_.spread_degrees, b_.spread_degrees); }
   double degrees() const { return kPriorDegrees + spread_degrees(); }
@@ -104,12 +105,19 @@ class Judge::Contrast {
     return std::abs(change) - (change > 0 ? b_ : a_).cells[index(at)].to_fastest;
   }
 
-  // Whether the side that `change` makes the slower one ran on a contended core.
-  bool SlowerSideContended(double change) const { return (change > 0 ? b_ : a_).cpu_contended; }
+  // Whether the side that `change` makes the slower one ran a size on a contended core.
+  bool SlowerSideContended(double change, size_t at) const {
+    return (change > 0 ? b_ : a_).cells[index(at)].cpu_contended;
+  }
 
-  // How far a change in the direction of `change` must go to count.
-  double Threshold(double change) const {
-    const bool excused = change > 0 ? CpuMayHaveSlowed(b_, a_) : CpuMayHaveSlowed(a_, b_);
+  // How far a band must go in the direction of `change` to count.
+  double Threshold(double change, size_t first, size_t width) const {
+    double contended = 0;
+    for (size_t at = first; at < first + width; ++at) {
+      contended += SlowerSideContended(change, at) ? 1 : 0;
+    }
+    const bool excused = contended >= kContendedShare * static_cast<double>(width) ||
+                         (change > 0 ? CpuMayHaveSlowed(b_, a_) : CpuMayHaveSlowed(a_, b_));
     return excused ? std::max(threshold_, std::log(kContentionRatio)) : threshold_;
   }
 
@@ -131,8 +139,6 @@ CurveVerdict Judge::operator()(const CurveLayout& layout, const CurveEstimate& a
   const Contrast contrast(layout, a, b, options_.threshold);
   CurveVerdict curve = {.cells = std::vector<CellVerdict>(layout.sizes.size()),
                         .used_spread = contrast.spread_degrees() > 0,
-                        .a_cpu_contended = a.cpu_contended,
-                        .b_cpu_contended = b.cpu_contended,
                         .revised = a.method == b.method && a.method_revision != b.method_revision};
   const auto time_of = [&layout](const CellEstimate& cell) {
     return cell.measured
@@ -163,8 +169,11 @@ CurveVerdict Judge::operator()(const CurveLayout& layout, const CurveEstimate& a
     FindChanges(contrast, contrast.size(), curve.cells);
   }
   JudgeTails(a, b, options_.threshold, curve.cells);
-  for (CellVerdict& cell : curve.cells) {
+  for (size_t i = 0; i < curve.cells.size(); ++i) {
+    CellVerdict& cell = curve.cells[i];
     cell.minor = cell.verdict == v1::VERDICT_INCONCLUSIVE && (cell.minor || layout.is_control);
+    cell.cpu_contended = (cell.verdict == v1::VERDICT_SLOWER && b.cells[i].cpu_contended) ||
+                         (cell.verdict == v1::VERDICT_FASTER && a.cells[i].cpu_contended);
   }
   return curve;
 }
@@ -245,8 +254,8 @@ void Judge::RuleOutChanges(const Contrast& contrast, std::vector<CellVerdict>& c
     const double margin = margin_of(contrast.BandAt(at, 1));
     cell.own_interval = {cell.change - margin, cell.change + margin};
 
-    const Contrast::Band band =
-        contrast.BandAt(std::min(at - std::min(at, width / 2), contrast.size() - width), width);
+    const size_t first = std::min(at - std::min(at, width / 2), contrast.size() - width);
+    const Contrast::Band band = contrast.BandAt(first, width);
     const double band_margin = margin_of(band);
     // Its neighbours can vouch for it, but never for less than its own ratio.
     const double size = std::abs(cell.change);
@@ -254,11 +263,12 @@ void Judge::RuleOutChanges(const Contrast& contrast, std::vector<CellVerdict>& c
     cell.unseen_ratio = FarthestRatio(cell.a_ns, cell.change,
                                       std::clamp(band_reach - size, 0.0, margin), offset_ns);
     // Not enough for an alarm, but too much to call it the same.
-    const double threshold = contrast.Threshold(cell.change);
+    const double threshold = contrast.Threshold(cell.change, at, 1);
     const bool alone = std::min(std::abs(contrast.change(at)) - margin,
                                 contrast.ChangeOfFastest(at, cell.change)) > threshold;
-    const bool likely_changed =
-        size > threshold && (alone || std::abs(band.change) - band_margin > threshold);
+    const bool with_neighbours =
+        std::abs(band.change) - band_margin > contrast.Threshold(cell.change, first, width);
+    const bool likely_changed = size > threshold && (alone || with_neighbours);
     if (!likely_changed && cell.unseen_ratio < options_.resolution) {
       cell.verdict = v1::VERDICT_SAME;
       continue;
@@ -267,7 +277,7 @@ void Judge::RuleOutChanges(const Contrast& contrast, std::vector<CellVerdict>& c
     const double most_ns = (FarthestRatio(cell.a_ns, cell.change, margin, offset_ns) - 1) *
                            std::max(offset_ns, std::min(cell.a_ns, cell.b_ns));
     cell.minor = most_ns < (options_.threshold - 1) * layout.cycle_ns[contrast.index(at)];
-    if (contrast.SlowerSideContended(cell.change)) {
+    if (contrast.SlowerSideContended(cell.change, at)) {
       cell.doubt = v1::DOUBT_CPU_CONTENDED;
     } else if (contrast.sampling_share() >= 0.5) {
       cell.doubt = v1::DOUBT_NOISE;
@@ -286,7 +296,8 @@ void Judge::FindChanges(const Contrast& contrast, size_t width, std::vector<Cell
     const Contrast::Band band = contrast.BandAt(first, width);
     const double sign = band.change > 0 ? 1 : -1;
     const double size = sign * band.change;
-    const double threshold = contrast.Threshold(band.change);
+    if (size <= contrast.least_threshold()) continue;
+    const double threshold = contrast.Threshold(sign, first, width);
     // The median keeps one huge change from speaking for the sizes around it.
     if (size <= threshold || sign * contrast.MedianChange(first, width) <= threshold) continue;
 
@@ -306,7 +317,8 @@ void Judge::FindChanges(const Contrast& contrast, size_t width, std::vector<Cell
       CellVerdict& cell = cells[contrast.index(at)];
       const double own = sign * cell.change;
       // A size that moved far less than its neighbours cannot borrow their evidence.
-      if (IsChange(cell.verdict) || own <= std::max(threshold, size / 2)) continue;
+      const double needed = std::max({threshold, contrast.Threshold(sign, at, 1), size / 2});
+      if (IsChange(cell.verdict) || own <= needed) continue;
       cell.verdict = sign > 0 ? v1::VERDICT_SLOWER : v1::VERDICT_FASTER;
       cell.doubt = v1::DOUBT_UNSPECIFIED;
       cell.processes_needed = 0;

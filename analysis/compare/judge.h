@@ -34,6 +34,8 @@ struct CellVerdict {
   uint32_t processes_needed = 0;
   // Inconclusive among many cards, though it would be `slower` for the card alone.
   bool suspect = false;
+  // It is `slower` or `faster`, and the slower side had no quiet core.
+  bool cpu_contended = false;
   // 0 for a side that failed, and then `failure` says why.
   double a_ns = 0;
   double b_ns = 0;
@@ -54,8 +56,6 @@ struct CurveVerdict {
   std::vector<CellVerdict> cells;
   // Spread between runs or hosts had a part in the intervals.
   bool used_spread = false;
-  bool a_cpu_contended = false;
-  bool b_cpu_contended = false;
   // The sides were measured by two revisions of one method.
   bool revised = false;
 };

@@ -76,13 +76,11 @@ void AddShapeChange(const CurveLayout& layout, const CurveVerdict& curve,
   if (change.a().kind() != change.b().kind()) *comparison.add_shape_changes() = change;
 }
 
-void AddToTotals(const CurveVerdict& curve, const CellVerdict& cell, v1::Comparison& comparison) {
+void AddToTotals(const CellVerdict& cell, v1::Comparison& comparison) {
   comparison.set_cell_count(comparison.cell_count() + 1);
   if (cell.minor) return;
-  const bool contended =
-      ((cell.verdict == v1::VERDICT_SLOWER && curve.b_cpu_contended) ||
-       (cell.verdict == v1::VERDICT_FASTER && curve.a_cpu_contended && cell.failure == nullptr)) &&
-      std::abs(cell.change) <= std::log(kMostFromCpu);
+  const bool contended = cell.cpu_contended && IsChange(cell.verdict) &&
+                         std::abs(cell.change) <= std::log(kMostFromCpu);
   // Each flag holds where it holds for every cell that has the comparison's verdict.
   if (SeverityOf(cell.verdict) > SeverityOf(comparison.verdict())) {
     comparison.set_verdict(cell.verdict);
@@ -108,7 +106,7 @@ void AddCurve(const CurveLayout& layout, const CurveVerdict& curve, bool keep_ce
     if (cells[i].verdict == v1::VERDICT_UNSPECIFIED) continue;
     compared.push_back(i);
     changed |= IsChange(cells[i].verdict);
-    AddToTotals(curve, cells[i], comparison);
+    AddToTotals(cells[i], comparison);
     if (keep_cells) FillCell(layout, i, cells[i], *comparison.add_cells());
   }
   if (compared.empty()) return;

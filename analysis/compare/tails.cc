@@ -42,7 +42,7 @@ bool IsRealGrowth(const CurveGrowth& growth, size_t at, const CurveEstimate& fro
   const auto stalls = [](const CellEstimate& own) {
     return own.stall_cost >= kSlightTailGrowth.cost || own.tail_high >= kStallFactor;
   };
-  if (CpuMayHaveSlowed(to, from) ||
+  if (CpuMayHaveSlowed(to, from) || to.cells[cell.index].cpu_contended ||
       std::count_if(from.cells.begin(), from.cells.end(), stalls) > 1) {
     return very_long && very_costly;
   }
@@ -84,8 +84,8 @@ void JudgeGrowth(const CurveEstimate& a, const CurveEstimate& b, double threshol
             .b_ns = b.cells[i].mean_ns,
             .change = cell.change};
     if (found) continue;
-    cell.doubt = to.cpu_contended ? v1::DOUBT_CPU_CONTENDED : v1::DOUBT_NOISE;
-    if (to.cpu_contended) continue;
+    cell.doubt = to.cells[i].cpu_contended ? v1::DOUBT_CPU_CONTENDED : v1::DOUBT_NOISE;
+    if (to.cells[i].cpu_contended) continue;
     cell.processes_needed = static_cast<uint32_t>(
         std::lround(std::max(kProcessesForTails, 2 * std::min(from.processes, to.processes))));
   }

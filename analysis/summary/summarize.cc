@@ -119,7 +119,7 @@ void AddSize(SizeOrigin origin, const v1::SizeResult& size,
   }
 }
 
-// Those that a cell's typical time rests on: all that had a quiet core, or else the quietest few.
+// Those that count towards a cell's verdict: all that had a quiet core, or else the quietest few.
 Processes QuietestOf(const Processes& processes) {
   if (processes.size() <= kFewestQuietProcesses) return processes;
   absl::InlinedVector<CoreReading, 8> cores;
@@ -133,15 +133,13 @@ Processes QuietestOf(const Processes& processes) {
   return quietest;
 }
 
+bool WasContended(const ProcessFigures& figures) { return figures.origin.core.contended; }
+
 bool RestsOnContendedCores(const FiguresBySize& quietest) {
   double contended = 0;
   double all = 0;
   for (const auto& [size, processes] : quietest) {
-    const auto count = std::ranges::count_if(
-        processes, [](const ProcessFigures& figures) { return figures.origin.core.contended; });
-    // They may agree closely, so their scatter would not show that they are too slow.
-    if (count >= kFewestQuietProcesses) return true;
-    contended += static_cast<double>(count);
+    contended += static_cast<double>(std::ranges::count_if(processes, WasContended));
     all += static_cast<double>(processes.size());
   }
   return contended >= kContendedShare * all;
@@ -152,7 +150,9 @@ CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes,
   CellSummary cell = {.size_bytes = size_bytes,
                       .low_ns = std::numeric_limits<float>::max(),
                       .min_ns = std::numeric_limits<float>::max(),
-                      .process_count = static_cast<uint32_t>(processes.size())};
+                      .process_count = static_cast<uint32_t>(processes.size()),
+                      .left_out_count = static_cast<uint32_t>(processes.size() - quietest.size()),
+                      .cpu_contended = std::ranges::all_of(quietest, WasContended)};
   Values medians, levels, tails;
   double weight = 0;
   double stall_sum = 0;
@@ -161,7 +161,6 @@ CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes,
     if (!figures.reported || figures.median > 0) medians.push_back(figures.median);
     cell.low_ns = std::min(cell.low_ns, static_cast<float>(figures.Typical()));
     cell.high_ns = std::max(cell.high_ns, static_cast<float>(figures.Typical()));
-    tails.push_back(figures.tail);
     cell.mean_ns += figures.mean * std::max(1U, figures.samples);
     weight += figures.mean > 0 ? std::max(1U, figures.samples) : 0;
     cell.min_ns = std::min(cell.min_ns, static_cast<float>(figures.min));
@@ -169,11 +168,14 @@ CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes,
     cell.sample_count += figures.samples;
     cell.stall_count += figures.stalls;
     stall_sum += figures.stall_sum;
-    stalled += figures.stalls > 0 ? 1 : 0;
   }
   if (weight > 0) cell.mean_ns /= weight;
   if (!medians.empty()) cell.median_ns = Median(absl::MakeSpan(medians));
-  for (const ProcessFigures& figures : quietest) levels.push_back(ToLevel(figures.Typical()));
+  for (const ProcessFigures& figures : quietest) {
+    levels.push_back(ToLevel(figures.Typical()));
+    tails.push_back(figures.tail);
+    stalled += figures.stalls > 0 ? 1 : 0;
+  }
   const TrimmedMean level = Trim(absl::MakeSpan(levels));
   cell.typical_ns = static_cast<float>(FromLevel(level.mean));
   cell.error = cell.shape_error = static_cast<float>(level.error);
@@ -182,7 +184,7 @@ CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes,
   cell.tail_low_ns = static_cast<float>(tails[quartile]);
   cell.tail_high_ns = static_cast<float>(tails[tails.size() - 1 - quartile]);
   // What only a process or two met is the host's other work, not the allocator's.
-  if (3 * stalled < processes.size() || stalled < std::min<size_t>(2, processes.size())) {
+  if (3 * stalled < quietest.size() || stalled < std::min<size_t>(2, quietest.size())) {
     cell.stall_count = 0;
   } else {
     cell.stall_ns = static_cast<float>(stall_sum / cell.stall_count);

@@ -34,6 +34,7 @@ absl::StatusOr<std::string> ReadDecompressed(const std::string& path) {
   if (ZSTD_isError(size) != 0) {
     return absl::InvalidArgumentError(absl::StrCat(path, ": ", ZSTD_getErrorName(size)));
   }
+  text.resize(size);
   return text;
 }
 

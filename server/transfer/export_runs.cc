@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "model/cpu_control.h"
 #include "model/run_parts.h"
 #include "model/state.h"
 #include "query/select/cell_filter.h"
@@ -72,7 +73,7 @@ void KeepWantedCells(const query::CellFilter& filter, v1::RunData& data) {
     for (v1::SizeResult& size : *replicate.mutable_sizes()) {
       EraseItems(*size.mutable_phases(), phase_unwanted);
     }
-    EraseItems(*replicate.mutable_sizes(), [&](const v1::SizeResult& size) {
+    EraseSizes(replicate, [&](const v1::SizeResult& size) {
       return !filter.MatchesSize(size.size_bytes()) ||
              (size.phases().empty() && !size.has_failure());
     });

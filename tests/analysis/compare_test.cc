@@ -109,6 +109,39 @@ TEST(Compare, ASlowRunWithNoQuietCoreIsPutDownToTheCpu) {
   EXPECT_FALSE(other.cpu_contended());
 }
 
+// `run`, where the size at `index` never had a quiet core.
+RunSummary WithOneContendedSize(v1::RunData run, int index) {
+  for (v1::Replicate& replicate : *run.mutable_replicates()) {
+    v1::CpuControl& control = *replicate.mutable_cpu_control();
+    control.set_best_ns(100);
+    control.mutable_samples_ns()->Resize(replicate.sizes_size(), 100);
+    control.set_samples_ns(index, 200);
+  }
+  return Summarize(run);
+}
+
+TEST(Compare, OneContendedSizeExcusesItselfAndNoOther) {
+  const RunSummary quiet = MakeRun();
+  const v1::Comparison all = Compare(quiet, WithOneContendedSize(MakeRunData({.factor = 1.6}), 3));
+  EXPECT_EQ(all.verdict(), v1::VERDICT_SLOWER);
+  EXPECT_FALSE(all.cpu_contended());
+
+  const auto largest = [&](double factor) {
+    const v1::RunData run = MakeRunData({.factor = factor, .from_bytes = 512 * kMib});
+    return Compare(quiet, WithOneContendedSize(run, 19));
+  };
+  EXPECT_EQ(largest(1.9).verdict(), v1::VERDICT_INCONCLUSIVE);
+  const v1::Comparison large = largest(3.5);
+  EXPECT_EQ(large.verdict(), v1::VERDICT_SLOWER);
+  EXPECT_TRUE(large.cpu_contended());
+}
+
+TEST(Compare, ProcessesLeftOutForTheirCoresAreNoLongTail) {
+  v1::RunData run = MakeRunData({.processes = 4});
+  run.MergeFrom(MakeRunData({.processes = 13, .factor = 3.5, .cpu_contended = true}));
+  EXPECT_EQ(Compare(MakeRun(), Summarize(run)).verdict(), v1::VERDICT_SAME);
+}
+
 TEST(Compare, TheCpuIsNotBlamedForMoreThanItCanDo) {
   const v1::Comparison result = Compare(MakeRun(), MakeRun({.factor = 10, .cpu_contended = true}));
   EXPECT_EQ(result.verdict(), v1::VERDICT_SLOWER);

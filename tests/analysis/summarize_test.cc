@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/summary/stats.h"
+#include "model/cpu_control.h"
 #include "tests/analysis/made_runs.h"
 #include "tests/support/support.h"
 
@@ -124,6 +125,7 @@ TEST(Summarize, TheTypicalTimeLeavesOutContendedCoresWhileEnoughAreQuiet) {
     EXPECT_FALSE(curve.cpu_contended);
     EXPECT_EQ(curve.cells[0].median_ns, 80'000);
     EXPECT_EQ(curve.cells[0].process_count, 9);
+    EXPECT_EQ(curve.cells[0].counted_processes(), 4);
   }
 }
 
@@ -140,7 +142,7 @@ TEST(Summarize, WithTooFewQuietCoresTheQuietestCountAndTheCurveSaysSo) {
   EXPECT_TRUE(curve.cpu_contended);
 }
 
-TEST(Summarize, OneSizeThatNeverHadAQuietCoreMarksItsCurve) {
+TEST(Summarize, OneSizeThatNeverHadAQuietCoreIsMarkedAlone) {
   v1::RunData run = MakeRunData();
   for (v1::Replicate& replicate : *run.mutable_replicates()) {
     replicate.mutable_cpu_control()->set_best_ns(100);
@@ -150,7 +152,34 @@ TEST(Summarize, OneSizeThatNeverHadAQuietCoreMarksItsCurve) {
   for (v1::Replicate& replicate : *run.mutable_replicates()) {
     replicate.mutable_cpu_control()->set_samples_ns(19, 200);
   }
-  EXPECT_TRUE(Summarize(run).curves.at(0).cpu_contended);
+  const CurveSummary curve = Summarize(run).curves.at(0);
+  EXPECT_FALSE(curve.cpu_contended);
+  EXPECT_FALSE(curve.cells.at(18).cpu_contended);
+  EXPECT_TRUE(curve.cells.at(19).cpu_contended);
+}
+
+TEST(Summarize, SizesKeepTheirOwnReadingsWhenOthersAreTakenOut) {
+  v1::RunData run = MakeRunData({.factor = 2, .from_bytes = 512 * kMib});
+  for (v1::Replicate& replicate : *run.mutable_replicates()) {
+    v1::CpuControl& control = *replicate.mutable_cpu_control();
+    control.set_best_ns(100);
+    control.mutable_samples_ns()->Resize(replicate.sizes_size(), 100);
+    control.set_samples_ns(0, 200);
+    control.set_samples_ns(19, 200);
+  }
+  v1::RunData cut = run;
+  for (v1::Replicate& replicate : *cut.mutable_replicates()) {
+    EraseSizes(replicate, [](const v1::SizeResult& size) { return size.size_bytes() < kMib; });
+  }
+  const CurveSummary curve = Summarize(cut).curves.at(0);
+  EXPECT_FALSE(curve.cells.front().cpu_contended);
+  EXPECT_TRUE(curve.cells.back().cpu_contended);
+
+  // As an earlier release exported it: the readings cannot be matched, so none is used.
+  for (v1::Replicate& replicate : *run.mutable_replicates()) {
+    replicate.mutable_sizes()->DeleteSubrange(0, 10);
+  }
+  EXPECT_FALSE(Summarize(run).curves.at(0).cells.front().cpu_contended);
 }
 
 TEST(Summarize, KeepsFailuresPerSizeEvenWithoutSamples) {

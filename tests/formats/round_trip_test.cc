@@ -82,7 +82,8 @@ void PickEveryField(google::protobuf::Message& message) {
         fields.SetDouble(&message, field, PickBelow(1 << 30) / 3.0);
         break;
       case FieldDescriptor::CPPTYPE_BOOL:
-        fields.SetBool(&message, field, PickBelow(2) == 0);
+        list ? fields.AddBool(&message, field, PickBelow(2) == 0)
+             : fields.SetBool(&message, field, PickBelow(2) == 0);
         break;
       case FieldDescriptor::CPPTYPE_STRING:
         list ? fields.AddString(&message, field, PickAwkwardText())

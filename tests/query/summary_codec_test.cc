@@ -13,7 +13,10 @@ TEST(SummaryCodec, KeepsShownFiguresExactlyAndTheRestClosely) {
                                      .mean_ns = 1e300,
                                      .typical_ns = 3.3e11F,
                                      .min_ns = 0.5F,
-                                     .max_ns = 7e11F});
+                                     .max_ns = 7e11F,
+                                     .process_count = 200,
+                                     .left_out_count = 196,
+                                     .cpu_contended = true});
   ASSERT_OK_AND_ASSIGN(const RunSummary read,
                        storage::DecodeSummary(storage::EncodeSummary(summary)));
   ASSERT_EQ(read.curves.size(), 1U);
@@ -27,6 +30,8 @@ TEST(SummaryCodec, KeepsShownFiguresExactlyAndTheRestClosely) {
     EXPECT_EQ(after.mean_ns, before.mean_ns);
     EXPECT_EQ(after.typical_ns, before.typical_ns);
     EXPECT_EQ(after.sample_count, before.sample_count);
+    EXPECT_EQ(after.left_out_count, before.left_out_count);
+    EXPECT_EQ(after.cpu_contended, before.cpu_contended);
     for (const auto figure :
          {&CellSummary::low_ns, &CellSummary::high_ns, &CellSummary::min_ns, &CellSummary::max_ns,
           &CellSummary::tail_low_ns, &CellSummary::tail_high_ns, &CellSummary::stall_ns,
