@@ -47,7 +47,9 @@ absl::Status Queries::WithRepair(
   if (!checks_lost_rows()) return status;
   ASSIGN_OR_RETURN(const bool rows_lost, reindexer_->FindLostRows(hosts_read));
   if (!rows_lost) return status;
-  RETURN_IF_ERROR(reindexer_->CatchUp(absl::InfiniteDuration()));
+  // The answer reports a damaged file where it matters.
+  status = reindexer_->CatchUp(absl::InfiniteDuration());
+  if (!status.ok() && !absl::IsDataLoss(status)) return status;
   return reindexer_->WithRepair(ask);
 }
 

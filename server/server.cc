@@ -241,8 +241,7 @@ absl::StatusOr<std::unique_ptr<storage::Database>> WithCurrentIndex(
   RETURN_IF_ERROR(db.status());
   query::Reindexer reindexer(**db, SystemClock());
   // Queries look for lost rows too, but could not mend them in a store that takes no writes.
-  absl::Status status =
-      storage::IsReadOnly((*db)->path()) ? reindexer.FindLostRows() : absl::OkStatus();
+  absl::Status status = (*db)->SeemsUnwritable() ? reindexer.FindLostRows() : absl::OkStatus();
   if (status.ok()) status = reindexer.CatchUp(absl::InfiniteDuration(), progress);
   // Queries report a damaged file where it matters to them.
   if (!status.ok() && !absl::IsDataLoss(status)) return status;

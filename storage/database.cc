@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "storage/migrations.h"
+#include "storage/read_only.h"
 #include "util/scratch_dir.h"
 #include "util/status.h"
 
@@ -123,6 +124,11 @@ void Database::WriteAsync(Work work, std::function<void(const absl::Status&)> do
 void Database::RefuseWrites(absl::Status reason) {
   const MutexLock lock(mutex_);
   write_refusal_ = std::move(reason);
+}
+
+bool Database::SeemsUnwritable() {
+  const MutexLock lock(mutex_);
+  return is_private_copy_ || wal_index_ == WalIndex::kThisProcess || IsReadOnly(path_);
 }
 
 // A store that was opened on a full disk locks other processes out, until this finds room.

@@ -48,6 +48,9 @@ class Database {
   // From now on every write fails with `reason`.
   void RefuseWrites(absl::Status reason);
 
+  // The file is write-protected, or its disk was full when it was opened.
+  bool SeemsUnwritable();
+
   // Read, for work that returns a StatusOr.
   template <typename Function>
   auto Get(const Function& work) {

@@ -267,6 +267,14 @@ void Connection::SkipCheckpointOnClose() {
   sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 
+bool Connection::UsesWriteAheadLog() {
+  bool uses = false;
+  Query("PRAGMA journal_mode", {}, [&](const Row& row) {
+    uses = row.Bytes(0) == "wal";
+  }).IgnoreError();
+  return uses;
+}
+
 int64_t Connection::changes() const { return sqlite3_changes64(handle_); }
 
 bool Connection::in_transaction() const { return sqlite3_get_autocommit(handle_) == 0; }

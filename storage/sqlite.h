@@ -137,6 +137,9 @@ class Connection {
   // Closing will not copy the write-ahead log into the store's file.
   void SkipCheckpointOnClose();
 
+  // Otherwise a writer that waits for one reader keeps all others from starting.
+  bool UsesWriteAheadLog();
+
   // Rows changed by the latest INSERT, UPDATE or DELETE.
   int64_t changes() const;
   bool in_transaction() const;

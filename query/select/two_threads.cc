@@ -21,7 +21,7 @@ absl::Status RunOnTwoThreads(Scope& scope, size_t count,
   const auto work = [&](Scope& own) {
     for (size_t i = next++; i < count; i = next++) task(own, i);
   };
-  if (scope.store() == nullptr || count < 2) {
+  if (scope.store() == nullptr || count < 2 || !scope.reader().db().UsesWriteAheadLog()) {
     work(scope);
     return absl::OkStatus();
   }

@@ -85,6 +85,17 @@ TEST_F(RepairTest, TokensGetNamesOfTheirOwnAndOnlyAdminsDeleteOrReindex) {
               IsRefusal(4, "admin"));
 }
 
+TEST_F(RepairTest, RowsLostFromALocalStoreOnAFullDiskAreRebuiltInACopyOrRefused) {
+  ASSERT_THAT(OnStore({"import", CsvAt("2026-01-05T10:00:00Z")}), Exits(0));
+  Execute("DELETE FROM slot_runs");
+  const Finished full = Process({"prlimit", "--fsize=3000:unlimited", BuildPath("allocwatch"),
+                                 "history", "--db", store_},
+                                lab_.environment())
+                            .Wait();
+  // This limit holds for the temporary folder too.
+  EXPECT_THAT(full, IsRefusal(5, "a temporary copy failed too"));
+}
+
 TEST_F(RepairTest, AServerOnAFullDiskRestartsAnswersAndSaysWhyAHostWaits) {
   lab_.StartServer();
   Process& agent = lab_.StartAgent("gpu01");
