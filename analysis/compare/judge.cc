@@ -174,6 +174,8 @@ CurveVerdict Judge::operator()(const CurveLayout& layout, const CurveEstimate& a
     cell.minor = cell.verdict == v1::VERDICT_INCONCLUSIVE && (cell.minor || layout.is_control);
     cell.cpu_contended = (cell.verdict == v1::VERDICT_SLOWER && b.cells[i].cpu_contended) ||
                          (cell.verdict == v1::VERDICT_FASTER && a.cells[i].cpu_contended);
+    curve.contended_baseline |=
+        cell.verdict == v1::VERDICT_SAME && a.cells[i].cpu_contended && !layout.is_control;
   }
   return curve;
 }

@@ -58,6 +58,8 @@ struct CurveVerdict {
   bool used_spread = false;
   // The sides were measured by two revisions of one method.
   bool revised = false;
+  // A size is `same` beside an A that had no quiet core there.
+  bool contended_baseline = false;
 };
 
 // Judges curves that share one error rate. Not thread-safe.

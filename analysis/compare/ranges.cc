@@ -111,9 +111,11 @@ void AddCurve(const CurveLayout& layout, const CurveVerdict& curve, bool keep_ce
   }
   if (compared.empty()) return;
   if (curve.used_spread) comparison.set_used_history(true);
-  if (curve.revised && !absl::c_linear_search(comparison.revised_series(), layout.series)) {
-    comparison.add_revised_series(layout.series);
-  }
+  const auto list_series = [&layout](auto& list) {
+    if (!absl::c_linear_search(list, layout.series)) *list.Add() = layout.series;
+  };
+  if (curve.revised) list_series(*comparison.mutable_revised_series());
+  if (curve.contended_baseline) list_series(*comparison.mutable_contended_baseline_series());
   for (size_t first = 0, end = 0; first < compared.size(); first = end) {
     const auto key = RangeKey(cells[compared[first]]);
     v1::SizeRange& range = *comparison.add_ranges();

@@ -44,6 +44,7 @@ constexpr Question kQuestions[] = {
     {"changes --host sim002", 0.2},
     {"history --by driver", 1},
     {"history --by driver --format json", 1},
+    {"history --by week", 1},
     {"changes", 1},
     {"changes --facts", 0},
     {"compare --probe device", 0},

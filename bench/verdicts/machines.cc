@@ -31,13 +31,18 @@ bool MachineScores::Add(const std::string& name, const std::vector<v1::RunData>&
   const VerdictShares pairs = CompareEachPair(usual, usual);
   const VerdictShares past = CompareEachWithItsPast(usual, usual);
   const std::vector<RunSummary> device = SummarizeRuns(runs, {"device", 1.5});
+  const VerdictShares slow_device = CompareEachPair(usual, device);
+  const VerdictShares slow_pinned = CompareEachPair(usual, SummarizeRuns(runs, {"pinned", 1.5}));
   const Rows rows = {.same = pairs.same,
-                     .device = CompareEachPair(usual, device).slower,
-                     .pinned = found({"pinned", 1.5}),
+                     .device = slow_device.slower,
+                     .pinned = slow_pinned.slower,
                      .largest = found({"device", 1.3, 5})};
   board_.None("two runs: unchanged, slower or faster", pairs.changed);
   board_.AtLeast("two runs: unchanged, same", rows.same, new_target(0.9));
   PrintRows(rows, false);
+  Share cleared = slow_device.same;
+  cleared += slow_pinned.same;
+  board_.AtLeast("two runs: device or pinned 1.5x, wrongly same", cleared);
   board_.AtLeast("two runs: startup 1.5x, found", found({"startup", 1.5}), 0.95);
   board_.None("with its past: unchanged, slower or faster", past.changed);
   board_.AtLeast("with its past: unchanged, same", past.same);

@@ -20,6 +20,8 @@
 namespace allocwatch {
 namespace {
 
+constexpr size_t kCsvBufferBytes = 64 << 10;
+
 std::string ExportOpening(ExportFormat format) {
   if (format == ExportFormat::kCsv) return absl::StrJoin(kCsvColumnNames, ",") + "\n";
   return absl::StrCat("{\"", kExportVersionKey, "\":", kExportVersion, ",\"runs\":[");
@@ -53,7 +55,7 @@ void WriteCsvRun(const v1::RunData& data, std::ostream& out) {
                    fact("gpu"), ",", fact("driver"), ",", fact("kernel"), ",");
   const std::string identity =
       absl::StrCat(",", CsvField(run.id()), ",", fact("gpu_uuid"), ",", fact("boot_id"), ",");
-  std::string row;
+  std::string rows;
   for (const v1::Replicate& replicate : data.replicates()) {
     const std::string probe = CsvField(ProbeOfSeries(replicate.series()));
     const std::string after_ns =
@@ -64,15 +66,17 @@ void WriteCsvRun(const v1::RunData& data, std::ostream& out) {
                                                    size.size_bytes(), ",", replicate.number(), ",");
         uint32_t index = 0;
         for (const uint64_t ns : phase.samples_ns()) {
-          row.clear();
-          absl::StrAppend(&row, before_ns, ns, after_ns, index,
+          absl::StrAppend(&rows, before_ns, ns, after_ns, index,
                           index < phase.warmup_count() ? ",1\n" : ",0\n");
-          out << row;
           ++index;
+          if (rows.size() < kCsvBufferBytes) continue;
+          out << rows;
+          rows.clear();
         }
       }
     }
   }
+  out << rows;
 }
 
 // Whether CSV holds all that a verdict on the run rests on.
@@ -83,7 +87,7 @@ bool FitsCsv(const v1::RunData& data) {
                         [](const v1::PhaseSamples& phase) { return phase.has_summary(); });
   };
   const auto replicate_fits = [&](const v1::Replicate& replicate) {
-    return !replicate.has_failure() && !replicate.disturbed() &&
+    return !replicate.has_failure() && !replicate.disturbed() && !replicate.cpu_contended() &&
            std::all_of(replicate.sizes().begin(), replicate.sizes().end(), size_fits);
   };
   return data.run().state() == v1::STATE_DONE && !data.run().disturbed() &&
@@ -130,7 +134,8 @@ absl::Status RunWriter::Finish() {
 std::vector<std::string> RunWriter::Warnings() const {
   if (incomplete_count_ == 0) return {};
   return {
-      absl::StrCat("CSV holds samples only, so the summaries, failures or marks of disturbance of ",
+      absl::StrCat("CSV holds samples only, so the summaries, failures or marks of disturbance or "
+                   "of a busy CPU of ",
                    Count(incomplete_count_, "run"), " were left out; JSON keeps everything",
                    dropped_summaries_ ? ", and --summaries gives the medians of every run" : "")};
 }

@@ -332,6 +332,10 @@ void NoteMethods(const Pairing& pairing, CoverageBuilder& coverage) {
         "One side is from an older allocwatch, which measured with more noise from the "
         "CPU. It timed the same calls, so the two are compared.");
   }
+  for (const std::string& series : comparison.contended_baseline_series()) {
+    coverage.Lack("The baseline found no quiet CPU core for some sizes of ", CallName(series),
+                  ", so it may have been slow itself and hide a slowdown there.");
+  }
   if (!comparison.undecided_cards().empty()) {
     coverage.Lack("Too noisy to rule out a change on the GPU alone: ",
                   CompressHostList(

@@ -145,6 +145,14 @@ TEST_F(AttributionTest, AnUndecidedAnswerNamesItsCellsAndTheRunThatWouldSettleIt
   EXPECT_THAT(SettlingCommand(Compare(a, Arrive({.day = 2})), {}), IsEmpty());
 }
 
+TEST_F(AttributionTest, ABaselineWithNoQuietCoreIsSaidToHideASlowdown) {
+  const std::string contended = Arrive({.cpu_contended = true});
+  const std::string quiet = Arrive({.day = 1});
+  EXPECT_THAT(Compare(contended, quiet).coverage().gaps(),
+              testing::ElementsAre(HasSubstr("baseline found no quiet CPU core")));
+  EXPECT_THAT(Compare(quiet, contended).coverage().gaps(), IsEmpty());
+}
+
 TEST_F(AttributionTest, ALabThatIsScreenedStillReadsEachSuspectInFull) {
   std::vector<MadeRun> runs;
   for (uint32_t card = 0; card <= query::kMostCardsUnscreened; ++card) {
