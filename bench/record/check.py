@@ -107,7 +107,7 @@ def cached_pytorch_has_no_finding() -> bool:
 def paired_rounds(first: list[str], second: list[str], starts: int) -> list[tuple[float, float]]:
     """The seconds of rounds that the two commands took by turns, on one CPU.
 
-    Other work on a host slows a core by half for a while, so only rounds next to each other compare.
+    Other work on a host slows a core by half for a while, so only neighbouring rounds compare.
     Processes also differ from one start to the next, so both are started several times.
     """
     pairs = []
