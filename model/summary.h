@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -32,7 +33,7 @@ struct CellSummary {
   float tail_low_ns = 0;
   float tail_high_ns = 0;
   // The mean of the stalls: samples of four times their process's lower quartile or more. They
-  // count only where at least a third of the processes that count have one.
+  // are those of the processes that count, and only where at least a third of these have one.
   float stall_ns = 0;
   // The standard error of log(typical_ns), and the same once each process's level over all sizes is
   // taken out.
@@ -48,6 +49,12 @@ struct CellSummary {
   bool cpu_contended = false;
 
   uint32_t counted_processes() const { return process_count - left_out_count; }
+  // The processes of a series take equally many.
+  uint32_t counted_samples() const {
+    if (left_out_count == 0) return sample_count;
+    return static_cast<uint32_t>(uint64_t{sample_count} * counted_processes() /
+                                 std::max(1U, process_count));
+  }
 
   bool operator==(const CellSummary&) const = default;
 };

@@ -254,6 +254,7 @@ void GroupComparison::Conclude(const CurveLayout& layout, CurveVerdict majority,
   double unseen_ratio = 0;
   for (size_t at = 0; at < cards.size(); ++at) {
     bool dissents = false;
+    majority.contended_baseline |= own[at].contended_baseline;
     for (size_t i = 0; i < majority.cells.size(); ++i) {
       const CellVerdict& cell = own[at].cells[i];
       if (cell.verdict == v1::VERDICT_SAME)
@@ -262,6 +263,8 @@ void GroupComparison::Conclude(const CurveLayout& layout, CurveVerdict majority,
         cards[at]->undecided = true;
         if (cell.suspect || cell.change > std::log(options_.resolution)) doubtful[i] = true;
       }
+      // The CPU does not explain a slowdown that a card on a quiet core shares.
+      if (cell.verdict == v1::VERDICT_SLOWER) majority.cells[i].cpu_contended &= cell.cpu_contended;
       if (!IsRegression(cell.verdict) ||
           SeverityOf(cell.verdict) <= SeverityOf(majority.cells[i].verdict)) {
         continue;

@@ -54,7 +54,7 @@ CellEstimate EstimateCell(const CellSummary& cell, const SquaredErrors& errors, 
   if (cell.stall_count >= 2) {
     estimate.stall_cost += std::max(0.0F, cell.stall_ns - cell.typical_ns) / typical *
                            static_cast<float>(cell.stall_count) /
-                           static_cast<float>(std::max(cell.stall_count, cell.sample_count));
+                           static_cast<float>(std::max(cell.stall_count, cell.counted_samples()));
   }
   return estimate;
 }

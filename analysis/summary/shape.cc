@@ -101,8 +101,9 @@ v1::CurveShape FitShape(const CurveSummary& curve) {
 std::vector<v1::Stall> FindStalls(const CurveSummary& curve) {
   std::vector<v1::Stall> stalls;
   for (const CellSummary& cell : curve.cells) {
-    if (cell.stall_count < 2 || cell.stall_count >= cell.sample_count) continue;
-    const double total = cell.mean_ns * cell.sample_count;
+    const uint32_t samples = cell.counted_samples();
+    if (cell.stall_count < 2 || cell.stall_count >= samples) continue;
+    const double total = cell.mean_ns * samples;
     const double stalled = static_cast<double>(cell.stall_ns) * cell.stall_count;
     if (stalled < total / 2) continue;
     v1::Stall& stall = stalls.emplace_back();
@@ -110,12 +111,11 @@ std::vector<v1::Stall> FindStalls(const CurveSummary& curve) {
     stall.set_phase(curve.phase);
     stall.set_size_bytes(cell.size_bytes);
     stall.set_stall_count(cell.stall_count);
-    stall.set_sample_count(cell.sample_count);
+    stall.set_sample_count(samples);
     stall.set_stall_ns(cell.stall_ns);
     // Rounding in storage can leave a small difference of two large sums anywhere.
-    stall.set_usual_ns(
-        std::clamp<double>((total - stalled) / (cell.sample_count - cell.stall_count),
-                           std::min(cell.min_ns, cell.high_ns), cell.high_ns));
+    stall.set_usual_ns(std::clamp<double>((total - stalled) / (samples - cell.stall_count),
+                                          std::min(cell.min_ns, cell.high_ns), cell.high_ns));
     stall.set_mean_ns(cell.mean_ns);
   }
   return stalls;

@@ -166,14 +166,14 @@ CellSummary SummarizeCell(uint64_t size_bytes, const Processes& processes,
     cell.min_ns = std::min(cell.min_ns, static_cast<float>(figures.min));
     cell.max_ns = std::max(cell.max_ns, static_cast<float>(figures.max));
     cell.sample_count += figures.samples;
-    cell.stall_count += figures.stalls;
-    stall_sum += figures.stall_sum;
   }
   if (weight > 0) cell.mean_ns /= weight;
   if (!medians.empty()) cell.median_ns = Median(absl::MakeSpan(medians));
   for (const ProcessFigures& figures : quietest) {
     levels.push_back(ToLevel(figures.Typical()));
     tails.push_back(figures.tail);
+    cell.stall_count += figures.stalls;
+    stall_sum += figures.stall_sum;
     stalled += figures.stalls > 0 ? 1 : 0;
   }
   const TrimmedMean level = Trim(absl::MakeSpan(levels));

@@ -88,6 +88,7 @@ bool FitsCsv(const v1::RunData& data) {
   };
   const auto replicate_fits = [&](const v1::Replicate& replicate) {
     return !replicate.has_failure() && !replicate.disturbed() && !replicate.cpu_contended() &&
+           std::ranges::count(replicate.cpu_control().contended(), true) == 0 &&
            std::all_of(replicate.sizes().begin(), replicate.sizes().end(), size_fits);
   };
   return data.run().state() == v1::STATE_DONE && !data.run().disturbed() &&

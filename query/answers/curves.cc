@@ -20,6 +20,7 @@ void FillCell(const CellSummary& cell, v1::Cell& out) {
   if (cell.max_ns > 0) out.set_max_ns(cell.max_ns);
   out.set_sample_count(cell.sample_count);
   out.set_process_count(cell.process_count);
+  out.set_cpu_contended(cell.cpu_contended);
 }
 
 void AppendFailures(const RunSummary& summary, v1::RunResult& result) {

@@ -33,7 +33,7 @@ bool AddLackingCells(const RunSummary& other, RunSummary& summary) {
       const auto place = absl::c_partition_point(
           cells, [&](const CellSummary& own) { return own.size_bytes < cell.size_bytes; });
       if (place != cells.end() && place->size_bytes == cell.size_bytes) continue;
-      cells.insert(place, cell);
+      cells.insert(place, cell)->cpu_contended |= curve.cpu_contended;
       added = true;
     }
   }

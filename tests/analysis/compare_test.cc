@@ -142,6 +142,16 @@ TEST(Compare, ProcessesLeftOutForTheirCoresAreNoLongTail) {
   EXPECT_EQ(Compare(MakeRun(), Summarize(run)).verdict(), v1::VERDICT_SAME);
 }
 
+TEST(Compare, ProcessesLeftOutForTheirCoresAddNoStalls) {
+  v1::RunData run = MakeRunData({.processes = 2});
+  run.MergeFrom(MakeRunData({.processes = 2, .stall_factor = 5, .stall_every = 20}));
+  run.MergeFrom(MakeRunData({.processes = 4, .stall_factor = 60, .cpu_contended = true}));
+  const RunSummary summary = Summarize(run);
+  EXPECT_EQ(summary.curves.at(0).cells.at(0).stall_count, 2);
+  EXPECT_EQ(summary.curves.at(0).cells.at(0).counted_samples(), 80);
+  EXPECT_EQ(Compare(MakeRun(), summary).verdict(), v1::VERDICT_SAME);
+}
+
 TEST(Compare, TheCpuIsNotBlamedForMoreThanItCanDo) {
   const v1::Comparison result = Compare(MakeRun(), MakeRun({.factor = 10, .cpu_contended = true}));
   EXPECT_EQ(result.verdict(), v1::VERDICT_SLOWER);

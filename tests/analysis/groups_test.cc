@@ -85,6 +85,22 @@ TEST_F(Groups, SlowedCardsDoNotHideOneAnotherWhateverTheirShare) {
   }
 }
 
+TEST_F(Groups, OneCardsContendedCoreDoesNotExcuseAnothersSlowdown) {
+  AddPair("contended", {.factor = 2.5, .cpu_contended = true});
+  EXPECT_TRUE(Compare(cards_).cpu_contended());
+  AddPair("quiet", {.factor = 3});
+  EXPECT_EQ(Compare(cards_).verdict(), kSlower);
+  EXPECT_FALSE(Compare(cards_).cpu_contended());
+}
+
+TEST_F(Groups, OneCardsContendedBaselineIsNoted) {
+  AddPair("1", {});
+  AddPair("2", {});
+  EXPECT_THAT(Compare(cards_).contended_baseline_series(), testing::IsEmpty());
+  AddPair("3", {}, {.cpu_contended = true});
+  EXPECT_THAT(Compare(cards_).contended_baseline_series(), ElementsAre("device"));
+}
+
 TEST_F(Groups, AGroupRulesOutNoMoreThanItsCardsDoAndNamesThoseThatCannot) {
   for (int i = 0; i < 40; ++i) AddPair(absl::StrCat(i), {});
   EXPECT_GT(Compare(cards_).unseen_ratio(), 1.05);

@@ -132,7 +132,10 @@ void FindNeighbour(Evidence& evidence) {
 void FindCpuContention(Evidence& evidence) {
   const auto contended = [&](const Slowdown& slow) {
     const v1::Curve* curve = evidence.Find(slow.name, slow.phase);
-    return curve != nullptr && curve->cpu_contended() && slow.ratio() <= kMostFromCpu;
+    if (curve == nullptr || slow.ratio() > kMostFromCpu) return false;
+    return curve->cpu_contended() || std::ranges::any_of(curve->cells(), [&](const v1::Cell& cell) {
+             return cell.size_bytes() == slow.size_bytes && cell.cpu_contended();
+           });
   };
   // A probe with any slowdown that the CPU cannot explain is left to the other causes.
   std::set<absl::string_view> probes;

@@ -295,6 +295,10 @@ TEST_F(FindingsTest, ABusyCpuExplainsAModestSlowdownAndNoMore) {
   curve.set_cpu_contended(true);
   v1::SizeRange& range = BesidePeers(curve, v1::VERDICT_SLOWER, 1.8);
   EXPECT_THAT(Found(), ElementsAre("cpu_contention"));
+  curve.set_cpu_contended(false);
+  EXPECT_THAT(Found(), ElementsAre("slower_than_peers"));
+  curve.mutable_cells(0)->set_cpu_contended(true);
+  EXPECT_THAT(Found(), ElementsAre("cpu_contention"));
   range.mutable_extreme()->set_a_ns(0.01e6);
   EXPECT_THAT(Found(), ElementsAre("slower_than_peers"));
 }
