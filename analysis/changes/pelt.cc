@@ -14,28 +14,44 @@ std::vector<size_t> Pelt(absl::Span<const double> rows, size_t width, double pen
   std::vector<double> sums((count + 1) * width);
   for (size_t i = 0; i < rows.size(); ++i) sums[i + width] = sums[i] + rows[i];
 
-  // The sum of all squares is the same for every segmentation, so it is left out of the costs.
-  std::vector<double> best(count + 1);
-  std::vector<size_t> previous(count + 1);
-  std::vector<double> cost(count + 1);
-  std::vector<size_t> starts = {0};
+  // What is known of the first so many rows.
+  struct Prefix {
+    double squares = 0;
+    // The least cost of these rows, and where its last segment starts.
+    double best = 0;
+    size_t last_start = 0;
+    // The cost with a last segment that starts after them, as of when that was last worked out. A
+    // longer segment never costs less, so an old figure is enough to rule most starts out.
+    double extended = 0;
+  };
+  std::vector<Prefix> prefixes(count + 1);
+  size_t first_start = 0;
   for (size_t end = 1; end <= count; ++end) {
-    best[end] = std::numeric_limits<double>::infinity();
+    const double* row = &rows[(end - 1) * width];
     const double* through = &sums[end * width];
-    for (const size_t start : starts) {
-      const double squares =
+    Prefix whole = {
+        .squares = std::transform_reduce(row, row + width, row, prefixes[end - 1].squares),
+        .best = std::numeric_limits<double>::infinity()};
+    for (size_t start = first_start; start < end; ++start) {
+      Prefix& before = prefixes[start];
+      if (before.extended + penalty >= whole.best) continue;
+      const double of_sum =
           std::transform_reduce(through, through + width, &sums[start * width], 0.0, std::plus<>(),
                                 [](double a, double b) { return Square(a - b); });
-      cost[start] = best[start] - squares / static_cast<double>(end - start);
-      if (cost[start] + penalty >= best[end]) continue;
-      best[end] = cost[start] + penalty;
-      previous[end] = start;
+      before.extended =
+          before.best + whole.squares - before.squares - of_sum / static_cast<double>(end - start);
+      if (before.extended + penalty >= whole.best) continue;
+      whole.best = before.extended + penalty;
+      whole.last_start = start;
     }
-    std::erase_if(starts, [&](size_t start) { return cost[start] > best[end]; });
-    starts.push_back(end);
+    whole.extended = whole.best;
+    prefixes[end] = whole;
+    // A start that is behind by more than the penalty can never be the best again.
+    while (prefixes[first_start].extended > whole.best) ++first_start;
   }
   std::vector<size_t> splits;
-  for (size_t at = previous[count]; at > 0; at = previous[at]) splits.push_back(at);
+  for (size_t at = prefixes[count].last_start; at > 0; at = prefixes[at].last_start)
+    splits.push_back(at);
   std::reverse(splits.begin(), splits.end());
   return splits;
 }

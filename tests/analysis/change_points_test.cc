@@ -1,5 +1,7 @@
 #include "analysis/changes/change_points.h"
 
+#include <cmath>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -33,6 +35,46 @@ TEST(Pelt, SplitsOnlyWhereItPays) {
   EXPECT_THAT(Pelt(values, 1, 10), ElementsAre(3));
   EXPECT_THAT(Pelt(values, 1, 0.5), ElementsAre(3, 6));
   EXPECT_THAT(Pelt(values, 1, 1000), IsEmpty());
+}
+
+// What Pelt minimises, worked out directly.
+double CostOfSplits(const std::vector<double>& rows, size_t width, std::vector<size_t> splits,
+                    double penalty) {
+  double cost = penalty * static_cast<double>(splits.size());
+  splits.push_back(rows.size() / width);
+  for (size_t column = 0; column < width; ++column) {
+    size_t first = 0;
+    for (const size_t end : splits) {
+      double mean = 0;
+      for (size_t row = first; row < end; ++row) mean += rows[row * width + column];
+      mean /= static_cast<double>(end - first);
+      for (; first < end; ++first) cost += std::pow(rows[first * width + column] - mean, 2);
+    }
+  }
+  return cost;
+}
+
+TEST(Pelt, NoOtherSplitsCostLess) {
+  constexpr size_t kRows = 10;
+  std::mt19937 random(1);
+  std::normal_distribution<double> noise;
+  for (int trial = 0; trial < 100; ++trial) {
+    const size_t width = 1 + random() % 3;
+    const auto penalty = static_cast<double>(random() % 12);
+    std::vector<double> rows;
+    for (double level = 0; rows.size() < kRows * width;) {
+      if (random() % 4 == 0) level += 3 * noise(random);
+      for (size_t i = 0; i < width; ++i) rows.push_back(level + noise(random));
+    }
+    const double found = CostOfSplits(rows, width, Pelt(rows, width, penalty), penalty);
+    for (size_t chosen = 0; chosen < size_t{1} << kRows; chosen += 2) {
+      std::vector<size_t> splits;
+      for (size_t row = 1; row < kRows; ++row) {
+        if ((chosen >> row & 1) != 0) splits.push_back(row);
+      }
+      ASSERT_LE(found, CostOfSplits(rows, width, splits, penalty) + 1e-9) << "trial " << trial;
+    }
+  }
 }
 
 TEST_F(History, TooShortHasNoChange) {
