@@ -117,6 +117,7 @@ class SummaryReader {
 
   uint64_t Varint() {
     uint64_t number = 0;
+#pragma GCC unroll 10
     for (int shift = 0; shift < 64; shift += 7) {
       const auto byte = Fixed<uint8_t>();
       number |= uint64_t{byte & 0x7fU} << shift;
@@ -298,7 +299,7 @@ std::string EncodeCurves(const RunSummary& summary, std::string (*body)(const Cu
 
 absl::StatusOr<RunSummary> DecodeCurves(absl::string_view bytes, CurveChoice wanted,
                                         bool (*decode)(absl::string_view, CurveSummary&)) {
-  constexpr size_t kCurvesOfDefaultRun = 20;
+  constexpr size_t kCurvesOfDefaultRun = 21;
   RunSummary summary;
   summary.curves.reserve(kCurvesOfDefaultRun);
   SummaryReader<> in(bytes);

@@ -56,15 +56,15 @@ void AddSplits(const RunTable& table, std::set<size_t>& splits) {
 
 }  // namespace
 
-std::vector<size_t> FindCandidates(absl::Span<const CurveEstimate> runs) {
+std::vector<size_t> FindCandidates(Estimates runs) {
   if (runs.size() < 2) return {};
-  const size_t sizes = runs[0].cells.size();
+  const size_t sizes = runs[0]->cells.size();
   RunTable levels(runs.size(), 1);
   RunTable shapes(runs.size(), sizes);
   RunTable tails(runs.size(), sizes);
   for (size_t run = 0; run < runs.size(); ++run) {
     for (size_t i = 0; i < sizes; ++i) {
-      const CellEstimate& cell = runs[run].cells[i];
+      const CellEstimate& cell = runs[run]->cells[i];
       if (cell.HasOutcome()) shapes.at(run, i) = cell.measured ? cell.level : kFailedLevel;
       if (cell.HasSamples()) {
         tails.at(run, i) = std::log(std::max(cell.tail_low, cell.stall_cost)) / kTailDrift;
@@ -75,20 +75,22 @@ std::vector<size_t> FindCandidates(absl::Span<const CurveEstimate> runs) {
   tails.FillGaps();
 
   // The noise of a typical run, as the model has it from this history.
-  const std::vector<const CurveEstimate*> sequence = PointersTo(runs);
   Spread spread(Spread::Of::kRuns, sizes);
-  spread.AddSequence(sequence);
+  spread.AddSequence(runs);
   CurveEstimate typical = {.cells = std::vector<CellEstimate>(sizes)};
   spread.Calibrate(typical);
   const auto deviation = [](double variance) {
     return std::max(std::sqrt(variance), kGpuMemoryDrift.shape);
   };
+  std::vector<double> shape_deviations(sizes);
+  for (size_t i = 0; i < sizes; ++i)
+    shape_deviations[i] = deviation(typical.cells[i].shape_variance);
   for (size_t run = 0; run < runs.size(); ++run) {
     const double* row = &shapes.at(run, 0);
     const double level = std::accumulate(row, row + sizes, 0.0) / static_cast<double>(sizes);
     levels.at(run, 0) = level / deviation(typical.level_variance);
     for (size_t i = 0; i < sizes; ++i) {
-      shapes.at(run, i) = (shapes.at(run, i) - level) / deviation(typical.cells[i].shape_variance);
+      shapes.at(run, i) = (shapes.at(run, i) - level) / shape_deviations[i];
     }
   }
 

@@ -12,6 +12,6 @@ namespace allocwatch {
 
 // Returns the indexes of first runs after a possible change, ascending. A single odd run gives
 // none, unless it is the first or the last. The time is quadratic in the runs between changes.
-std::vector<size_t> FindCandidates(absl::Span<const CurveEstimate> runs);
+std::vector<size_t> FindCandidates(Estimates runs);
 
 }  // namespace allocwatch

@@ -25,7 +25,7 @@ constexpr size_t kRunsAroundChange = kChangeWindowRuns - kChangeOpenRuns;
 // One curve's runs by one method.
 struct Track {
   std::vector<size_t> runs;
-  std::vector<CurveEstimate> estimates;
+  std::vector<const CurveEstimate*> estimates;
 };
 
 // A change in one curve.
@@ -43,7 +43,7 @@ struct Step {
 class StepFinder {
  public:
   StepFinder(const CurveLayout& layout, const Track& track, Judge& judge)
-      : layout_(layout), track_(track), judge_(judge), estimates_(PointersTo(track.estimates)) {}
+      : layout_(layout), track_(track), judge_(judge) {}
 
   // Drops the weakest candidate that fails its test, which lengthens its neighbours' segments,
   // until all that remain pass.
@@ -90,13 +90,13 @@ class StepFinder {
   };
 
   Estimates Runs(size_t first, size_t end) const {
-    return absl::MakeConstSpan(estimates_).subspan(first, end - first);
+    return absl::MakeConstSpan(track_.estimates).subspan(first, end - first);
   }
 
   // Compares the runs from `first` to `at` with those from `at` to `end`.
   Trial Try(size_t first, size_t at, size_t end) {
     const size_t oldest = at - std::min(at, kRunsAroundChange);
-    const size_t newest = std::min(estimates_.size(), at + kRunsAroundChange);
+    const size_t newest = std::min(track_.estimates.size(), at + kRunsAroundChange);
     first = std::max(first, oldest);
     end = std::min(end, newest);
     // Short segments take their spread from the runs around them.
@@ -135,7 +135,8 @@ class StepFinder {
   size_t LastRunBefore(const Trial& trial, size_t first, size_t at) const {
     for (size_t run = at - 1; run > first; --run) {
       for (size_t i = 0; i < trial.curve.cells.size(); ++i) {
-        if (IsChange(trial.curve.cells[i].verdict) && estimates_[run]->cells[i].HasOutcome()) {
+        if (IsChange(trial.curve.cells[i].verdict) &&
+            track_.estimates[run]->cells[i].HasOutcome()) {
           return run;
         }
       }
@@ -168,7 +169,6 @@ class StepFinder {
   const CurveLayout& layout_;
   const Track& track_;
   Judge& judge_;
-  std::vector<const CurveEstimate*> estimates_;
 };
 
 // Joins the steps of different curves. A noisy curve may place a change one run away from where a
@@ -226,6 +226,8 @@ std::vector<ChangePoint> FindChangePoints(absl::Span<const RunSummary* const> ru
   Judge judge(options, kChangeErrorRate, layouts);
   std::vector<Step> steps;
   std::map<size_t, ChangePoint> resets;
+  // Of the current curve, by run.
+  std::vector<CurveEstimate> estimates(runs.size());
   for (size_t index = 0; index < layouts.size(); ++index) {
     const CurveLayout& layout = layouts[index];
     std::map<uint32_t, Track> tracks;
@@ -237,11 +239,12 @@ std::vector<ChangePoint> FindChangePoints(absl::Span<const RunSummary* const> ru
       if (last != nullptr && track.runs.empty()) {
         ChangePoint& reset = resets[run];
         reset.before = std::max(reset.before, last->runs.back());
-        NoteMethodChange(layout.series, last->estimates.back().method, curve->method, false,
+        NoteMethodChange(layout.series, last->estimates.back()->method, curve->method, false,
                          *reset.change.mutable_method_changes());
       }
       track.runs.push_back(run);
-      track.estimates.push_back(Estimate(*curve, layout));
+      estimates[run] = Estimate(*curve, layout, std::move(estimates[run].cells));
+      track.estimates.push_back(&estimates[run]);
       last = &track;
     }
     for (const auto& [method, track] : tracks) {

@@ -1,9 +1,13 @@
 #include "analysis/compare/estimate.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
+#include <utility>
 
-#include "absl/container/inlined_vector.h"
+#include "absl/container/fixed_array.h"
+#include "analysis/compare/outcomes.h"
 #include "analysis/constants.h"
 #include "analysis/summary/stats.h"
 
@@ -11,41 +15,47 @@ namespace allocwatch {
 namespace {
 
 // The squared standard error of a trimmed mean, raised where too few processes stand behind it.
-double SamplingVariance(double measured, double processes) {
+inline double SamplingVariance(double measured, double processes) {
   const double degrees = TrimmedDegreesOfFreedom(static_cast<int>(processes));
   if (degrees >= kFewestProcessDegrees) return measured;
   const double assumed = Square(kAssumedScatter) / processes;
   return std::max(measured, std::lerp(assumed, measured, degrees / kFewestProcessDegrees));
 }
 
-// A cell's squared standard errors, on the scale of levels.
-struct SquaredErrors {
-  double total;
-  // 0 for a curve too short to have a shape, whose summary repeats the total here.
-  double shape;
+// A size that a run measured, with its errors on the scale of levels.
+struct MeasuredCell {
+  const CellSummary* summary;
+  CellEstimate* estimate;
+  // Squared standard errors. That of the shape is 0 for a curve too short to have one, whose
+  // summary repeats the total there.
+  double total_error;
+  double shape_error;
+  // The standard deviation of its processes.
+  double scatter;
 };
 
-SquaredErrors ErrorsOf(const CellSummary& cell, double offset_ns) {
+MeasuredCell WithErrors(const CellSummary& cell, double offset_ns, CellEstimate& estimate) {
   const double rescale = (cell.typical_ns + kTimerNoiseNs) / (cell.typical_ns + offset_ns);
-  return {Square(rescale * cell.error),
-          cell.shape_error == cell.error ? 0 : Square(rescale * cell.shape_error)};
+  const double total = Square(rescale * cell.error);
+  return {&cell, &estimate, total,
+          cell.shape_error == cell.error ? 0 : Square(rescale * cell.shape_error),
+          std::sqrt(total * cell.counted_processes())};
 }
 
-CellEstimate EstimateCell(const CellSummary& cell, const SquaredErrors& errors, bool reported,
-                          double offset_ns) {
+void EstimateCell(const CellSummary& cell, double scatter, bool reported, double offset_ns,
+                  CellEstimate& estimate) {
   const float typical_level = std::log(cell.typical_ns + static_cast<float>(offset_ns));
-  const double scatter = std::sqrt(errors.total * cell.counted_processes());
   const float to_fastest =
       std::max(0.0F, typical_level - std::log(cell.low_ns + static_cast<float>(offset_ns)));
   const double credited = std::min<double>(to_fastest, kFastestDeviations * scatter);
-  CellEstimate estimate = {.level = static_cast<float>(typical_level - kWeightOfFastest * credited),
-                           .typical_level = typical_level,
-                           .to_fastest = to_fastest,
-                           .mean_ns = static_cast<float>(cell.mean_ns),
-                           .measured = true,
-                           .single = reported || cell.process_count < 2,
-                           .mean_only = reported && cell.median_ns == 0};
-  if (reported) return estimate;
+  estimate.level = static_cast<float>(typical_level - kWeightOfFastest * credited);
+  estimate.typical_level = typical_level;
+  estimate.to_fastest = to_fastest;
+  estimate.mean_ns = static_cast<float>(cell.mean_ns);
+  estimate.measured = true;
+  estimate.single = reported || cell.process_count < 2;
+  estimate.mean_only = reported && cell.median_ns == 0;
+  if (reported) return;
   constexpr auto kNoise = static_cast<float>(kTailNoiseNs);
   const float typical = cell.typical_ns + kNoise;
   estimate.tail_low = (cell.tail_low_ns + kNoise) / typical;
@@ -56,7 +66,6 @@ CellEstimate EstimateCell(const CellSummary& cell, const SquaredErrors& errors, 
                            static_cast<float>(cell.stall_count) /
                            static_cast<float>(std::max(cell.stall_count, cell.counted_samples()));
   }
-  return estimate;
 }
 
 // The variance of the median of `count` values, as a share of one value's. From three values on it
@@ -65,16 +74,35 @@ double PooledShare(size_t count, Drift drift) {
   return drift == Drift::kShared ? 1 : (count > 2 ? 1.5 : 1) / static_cast<double>(count);
 }
 
-CellEstimate PoolCell(absl::Span<const CellEstimate* const> cells, Drift drift,
-                      std::vector<double>& scratch) {
-  CellEstimate pooled = {.measured = true, .single = true, .mean_only = true};
-  for (const auto field :
-       {&CellEstimate::level, &CellEstimate::typical_level, &CellEstimate::mean_ns,
-        &CellEstimate::tail_low, &CellEstimate::tail_high, &CellEstimate::stall_cost}) {
-    scratch.clear();
-    for (const CellEstimate* cell : cells) scratch.push_back(cell->*field);
-    pooled.*field = static_cast<float>(Median(absl::MakeSpan(scratch)));
+// The figures of a cell that are pooled by their median.
+constexpr std::array kPooledFields = {&CellEstimate::level,     &CellEstimate::typical_level,
+                                      &CellEstimate::mean_ns,   &CellEstimate::tail_low,
+                                      &CellEstimate::tail_high, &CellEstimate::stall_cost};
+
+// A row for each part and a column for each size and pooled field, sorted. What a part did not
+// measure comes last.
+std::vector<float> SortedFields(Estimates parts, size_t width) {
+  std::vector<float> table(parts.size() * width);
+  float* next = table.data();
+  for (const CurveEstimate* part : parts) {
+    for (const CellEstimate& cell :
+         absl::MakeConstSpan(part->cells).first(parts[0]->cells.size())) {
+      for (const auto field : kPooledFields) {
+        *next++ = cell.measured ? cell.*field : std::numeric_limits<float>::infinity();
+      }
+    }
   }
+  SortColumns(absl::MakeSpan(table), width);
+  return table;
+}
+
+// `sorted` points at the size's first column of SortedFields.
+CellEstimate PoolCell(absl::Span<const CellEstimate* const> cells, Drift drift, const float* sorted,
+                      size_t width) {
+  CellEstimate pooled = {.measured = true, .single = true, .mean_only = true};
+  const float* lower = sorted + (cells.size() - 1) / 2 * width;
+  const float* upper = sorted + cells.size() / 2 * width;
+  for (const auto field : kPooledFields) pooled.*field = (*lower++ + *upper++) / 2;
   double variance = 0;
   size_t contended = 0;
   for (const CellEstimate* cell : cells) {
@@ -91,55 +119,56 @@ CellEstimate PoolCell(absl::Span<const CellEstimate* const> cells, Drift drift,
 
 }  // namespace
 
-std::vector<const CurveEstimate*> PointersTo(absl::Span<const CurveEstimate> estimates) {
-  std::vector<const CurveEstimate*> pointers;
-  pointers.reserve(estimates.size());
-  for (const CurveEstimate& estimate : estimates) pointers.push_back(&estimate);
-  return pointers;
-}
-
-CurveEstimate Estimate(const CurveSummary& curve, const CurveLayout& layout) {
-  CurveEstimate estimate = {.cells = std::vector<CellEstimate>(layout.sizes.size()),
+CurveEstimate Estimate(const CurveSummary& curve, const CurveLayout& layout,
+                       std::vector<CellEstimate> spare) {
+  spare.assign(layout.sizes.size(), {});
+  CurveEstimate estimate = {.cells = std::move(spare),
                             .method = curve.method,
                             .method_revision = static_cast<double>(curve.method_revision),
                             .cpu_contended = curve.cpu_contended};
   const DriftPrior& prior = layout.drift;
-  const CellOutcomes outcomes = Outcomes(curve, layout);
-  absl::InlinedVector<SquaredErrors, kUsualSizeCount> cell_errors(outcomes.size());
-  absl::InlinedVector<double, kUsualSizeCount> level_errors;
-  absl::InlinedVector<double, kUsualSizeCount> counted;
-  for (size_t i = 0; i < outcomes.size(); ++i) {
-    estimate.cells[i].failure = outcomes[i].failure;
-    if (outcomes[i].cell == nullptr) continue;
-    const CellSummary& cell = *outcomes[i].cell;
-    const SquaredErrors& errors = cell_errors[i] = ErrorsOf(cell, prior.offset_ns);
-    estimate.cells[i] = EstimateCell(cell, errors, curve.reported, prior.offset_ns);
-    estimate.cells[i].cpu_contended = curve.cpu_contended || cell.cpu_contended;
-    estimate.processes = std::max<double>({estimate.processes, 1.0 * cell.process_count, 1});
-    counted.push_back(std::max(1U, cell.counted_processes()));
-    level_errors.push_back(std::max(0.0, errors.total - errors.shape));
-  }
   const bool quiet_core = curve.method_revision > 0 && !curve.cpu_contended;
   estimate.level_variance = Square(quiet_core ? prior.quiet_level : prior.level);
-  if (level_errors.empty()) return estimate;
+
+  absl::FixedArray<MeasuredCell, kUsualSizeCount> room(layout.sizes.size());
+  size_t count = 0;
+  VisitOutcomes(
+      curve, layout,
+      [&](size_t i, const CellSummary& cell) {
+        room[count++] = WithErrors(cell, prior.offset_ns, estimate.cells[i]);
+      },
+      [&](size_t i, const FailureSummary& failure) { estimate.cells[i].failure = &failure; });
+  if (count == 0) return estimate;
+  const absl::Span<const MeasuredCell> measured(room.data(), count);
+
+  absl::FixedArray<double, kUsualSizeCount> level_errors(count);
+  absl::FixedArray<double, kUsualSizeCount> counted(count);
+  uint32_t processes = 1;
+  for (size_t i = 0; i < count; ++i) {
+    const MeasuredCell& cell = measured[i];
+    EstimateCell(*cell.summary, cell.scatter, curve.reported, prior.offset_ns, *cell.estimate);
+    cell.estimate->cpu_contended = curve.cpu_contended || cell.summary->cpu_contended;
+    processes = std::max(processes, cell.summary->process_count);
+    counted[i] = std::max(1U, cell.summary->counted_processes());
+    level_errors[i] = std::max(0.0, cell.total_error - cell.shape_error);
+  }
+  estimate.processes = processes;
 
   const double level_error = Median(absl::MakeSpan(level_errors));
   double shape_errors = 0;
-  for (size_t i = 0; i < outcomes.size(); ++i) {
-    if (outcomes[i].cell == nullptr) continue;
-    const SquaredErrors& errors = cell_errors[i];
+  for (size_t i = 0; i < count; ++i) {
+    const MeasuredCell& cell = measured[i];
     const double shape =
-        errors.shape > 0 ? errors.shape : std::max(0.0, errors.total - level_error);
-    const double own_count = std::max(1U, outcomes[i].cell->counted_processes());
-    estimate.cells[i].shape_variance =
-        static_cast<float>(Square(prior.shape) + SamplingVariance(shape, own_count));
+        cell.shape_error > 0 ? cell.shape_error : std::max(0.0, cell.total_error - level_error);
+    cell.estimate->shape_variance =
+        static_cast<float>(Square(prior.shape) + SamplingVariance(shape, counted[i]));
     shape_errors += shape;
   }
   const double usual_count = Median(absl::MakeSpan(counted));
   const double sampling = SamplingVariance(level_error, usual_count);
   const double drift = estimate.level_variance + Square(kDriftPerScatter) * usual_count * sampling;
   estimate.level_variance = sampling + drift;
-  const double reducible = sampling + shape_errors / static_cast<double>(level_errors.size());
+  const double reducible = sampling + shape_errors / static_cast<double>(count);
   estimate.sampling_share = reducible / (reducible + drift);
   return estimate;
 }
@@ -151,21 +180,24 @@ CurveEstimate Pool(Estimates parts, Drift drift) {
   const double share = PooledShare(parts.size(), drift);
   size_t contended = 0;
   pooled.method = parts[0]->method;
-  std::vector<double> scratch;
-  scratch.reserve(parts.size());
+  std::vector<double> revisions;
+  revisions.reserve(parts.size());
   for (const CurveEstimate* part : parts) {
     pooled.level_variance += share * part->level_variance / count;
     pooled.share += share * part->share / count;
     pooled.spread_degrees += part->spread_degrees / count;
     pooled.processes += part->processes / count;
     pooled.sampling_share += part->sampling_share / count;
-    scratch.push_back(part->method_revision);
+    revisions.push_back(part->method_revision);
     contended += part->cpu_contended ? 1 : 0;
   }
-  pooled.method_revision = Median(absl::MakeSpan(scratch));
+  pooled.method_revision = Median(absl::MakeSpan(revisions));
   pooled.cpu_contended = 2 * contended >= parts.size();
 
+  const size_t width = pooled.cells.size() * kPooledFields.size();
+  const std::vector<float> sorted = SortedFields(parts, width);
   std::vector<const CellEstimate*> measured;
+  measured.reserve(parts.size());
   for (size_t i = 0; i < pooled.cells.size(); ++i) {
     measured.clear();
     size_t failed = 0;
@@ -177,7 +209,7 @@ CurveEstimate Pool(Estimates parts, Drift drift) {
       ++failed;
     }
     if (measured.empty() || failed > measured.size()) continue;
-    pooled.cells[i] = PoolCell(measured, drift, scratch);
+    pooled.cells[i] = PoolCell(measured, drift, &sorted[i * kPooledFields.size()], width);
     // A size that only some of the parts have averages out less of their drift.
     const double lacking = PooledShare(measured.size(), drift) / share - 1;
     pooled.cells[i].shape_variance += static_cast<float>(lacking * pooled.level_variance);

@@ -61,11 +61,10 @@ struct CurveEstimate {
 
 using Estimates = absl::Span<const CurveEstimate* const>;
 
-std::vector<const CurveEstimate*> PointersTo(absl::Span<const CurveEstimate> estimates);
-
 // One run, with the prior for its drift. `curve` is a result of FindCurve, and must outlive the
-// estimate.
-CurveEstimate Estimate(const CurveSummary& curve, const CurveLayout& layout);
+// estimate. The memory of `spare`, such as the cells of an earlier estimate, is used again.
+CurveEstimate Estimate(const CurveSummary& curve, const CurveLayout& layout,
+                       std::vector<CellEstimate> spare = {});
 
 // Whether parts drift each on its own, or together as the cards of one host do.
 enum class Drift : uint8_t { kIndependent, kShared };

@@ -54,9 +54,15 @@ std::vector<CurveLayout> LayOut(absl::Span<const RunSummary* const> runs) {
   };
   std::map<const CurveSummary*, std::vector<uint64_t>, decltype(before)> found(before);
   for (const RunSummary* run : runs) {
+    // Runs mostly have the same curves, in this order.
+    auto next = found.begin();
     for (const CurveSummary& curve : run->curves) {
       if (curve.cells.empty()) continue;
-      std::vector<uint64_t>& sizes = found[&curve];
+      if (next == found.end() || next->first->phase != curve.phase ||
+          next->first->series != curve.series) {
+        next = found.try_emplace(&curve).first;
+      }
+      std::vector<uint64_t>& sizes = (next++)->second;
       if (std::equal(
               sizes.begin(), sizes.end(), curve.cells.begin(), curve.cells.end(),
               [](uint64_t size, const CellSummary& cell) { return size == cell.size_bytes; })) {
@@ -74,7 +80,8 @@ std::vector<CurveLayout> LayOut(absl::Span<const RunSummary* const> runs) {
                           .phase = curve->phase,
                           .sizes = std::move(sizes),
                           .drift = DriftPriorOf(probe),
-                          .is_control = probe != nullptr && probe->is_control};
+                          .is_control = probe != nullptr && probe->is_control,
+                          .position = layouts.size()};
     layout.cycle_ns = CycleTimes(runs, layout);
     layouts.push_back(std::move(layout));
   }
@@ -92,6 +99,10 @@ size_t CountCells(absl::Span<const CurveLayout> layouts) {
 }
 
 const CurveSummary* FindCurve(const RunSummary& run, const CurveLayout& layout) {
+  if (layout.position < run.curves.size()) {
+    const CurveSummary& usual = run.curves[layout.position];
+    if (usual.series == layout.series && usual.phase == layout.phase) return &usual;
+  }
   const CurveSummary* sibling = nullptr;
   for (const CurveSummary& curve : run.curves) {
     if (curve.series != layout.series) continue;
@@ -99,43 +110,6 @@ const CurveSummary* FindCurve(const RunSummary& run, const CurveLayout& layout) 
     if (!curve.failures.empty()) sibling = &curve;
   }
   return sibling;
-}
-
-CellOutcomes Outcomes(const CurveSummary& curve, const CurveLayout& layout) {
-  const absl::Span<const CellSummary> cells = curve.phase == layout.phase
-                                                  ? absl::MakeConstSpan(curve.cells)
-                                                  : absl::Span<const CellSummary>();
-  // One crash among many processes does not explain a missing size: it was not in the plan.
-  const FailureSummary* whole = nullptr;
-  if (!curve.failures.empty() && curve.failures[0].size_bytes == 0) {
-    whole = &curve.failures[0];
-    for (const CellSummary& cell : cells) {
-      if (cell.process_count > curve.failures[0].process_count) whole = nullptr;
-    }
-  }
-  // A crash hides the sizes that had not had their turn. Those just above one that crashed are
-  // taken to fail as well, so that two runs agree whatever their order was.
-  bool after_crash = curve.failures.size() == 1;
-  CellOutcomes outcomes(layout.sizes.size());
-  auto cell = cells.begin();
-  auto failure = curve.failures.begin();
-  for (size_t i = 0; i < outcomes.size(); ++i) {
-    const uint64_t size = layout.sizes[i];
-    while (cell != cells.end() && cell->size_bytes < size) ++cell;
-    while (failure != curve.failures.end() && failure->size_bytes < size) ++failure;
-    const bool measured = cell != cells.end() && cell->size_bytes == size;
-    const bool failed = failure != curve.failures.end() && failure->size_bytes == size;
-    if (curve.failures.size() > 1 && (measured || failed)) after_crash = !measured;
-    const FailureSummary* reason = failed ? &*failure : after_crash ? whole : nullptr;
-    if (reason != nullptr && reason->kind == v1::Failure::KIND_OVER_LIMIT) reason = nullptr;
-    if (!measured || (failed && size > 0 && reason != nullptr &&
-                      reason->process_count >= std::max(2U, cell->process_count))) {
-      outcomes[i].failure = reason;
-    } else {
-      outcomes[i].cell = &*cell;
-    }
-  }
-  return outcomes;
 }
 
 }  // namespace allocwatch

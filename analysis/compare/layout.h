@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "analysis/constants.h"
 #include "model/summary.h"
@@ -23,6 +22,8 @@ struct CurveLayout {
   DriftPrior drift = kHostMemoryDrift;
   // A control beside series that are not.
   bool is_control = false;
+  // Its index among the layouts, which is where most runs have its curve too.
+  size_t position = 0;
 };
 
 // In the order of CurveBefore.
@@ -34,18 +35,7 @@ size_t CountCells(absl::Span<const CurveLayout> layouts);
 // that may explain the gap. Otherwise null.
 const CurveSummary* FindCurve(const RunSummary& run, const CurveLayout& layout);
 
-// What a run has at one size: a measurement, the reason that it failed, or neither.
-struct CellOutcome {
-  const CellSummary* cell = nullptr;
-  const FailureSummary* failure = nullptr;
-};
-
-// A curve of no more sizes is estimated without allocating.
+// Lists with an entry for each size stay off the heap up to this length.
 inline constexpr size_t kUsualSizeCount = 32;
-using CellOutcomes = absl::InlinedVector<CellOutcome, kUsualSizeCount>;
-
-// One outcome for each size of `layout`, from a result of FindCurve. A size fails where at least
-// half of the processes that tried it did. One that the host's limits forbid was not tried.
-CellOutcomes Outcomes(const CurveSummary& curve, const CurveLayout& layout);
 
 }  // namespace allocwatch

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <utility>
 
 #include "analysis/constants.h"
 #include "analysis/summary/stats.h"
@@ -13,58 +15,89 @@ namespace {
 // The deviation of a normal distribution over its median absolute deviation.
 constexpr double kMadToDeviation = 1.4826;
 
-}  // namespace
+constexpr float kNoDifference = std::numeric_limits<float>::infinity();
 
-void Spread::AddRow(const CurveEstimate& row, const CurveEstimate* base, double share,
-                    double degrees) {
-  const auto shared = [&](size_t i) {
-    return row.cells[i].measured && (base == nullptr || base->cells[i].measured);
-  };
-  const auto difference = [&](size_t i) -> double {
-    return row.cells[i].level - (base == nullptr ? 0 : base->cells[i].level);
-  };
-  scratch_.clear();
-  for (size_t i = 0; i < row.cells.size(); ++i) {
-    if (shared(i)) scratch_.push_back(difference(i));
-  }
-  if (scratch_.empty()) return;
-  const double scale = 1 / std::sqrt(share);
-  const auto add = [&](Figure& figure, double residual, double variance) {
-    figure.residuals.push_back(scale * residual);
-    figure.degrees += degrees;
-    figure.prior_sum += variance / row.share;
-  };
-  const double level = Median(absl::MakeSpan(scratch_));
-  add(figures_.back(), level, row.level_variance);
-  for (size_t i = 0; i < row.cells.size(); ++i) {
-    if (shared(i)) add(figures_[i], difference(i) - level, row.cells[i].shape_variance);
-  }
-}
+}  // namespace
 
 void Spread::AddGroup(Estimates members, const CurveEstimate& center) {
   if (members.size() < 2) return;
   // Each member is part of the centre, which takes one degree of freedom from them all.
   const double free = 1 - 1 / static_cast<double>(members.size());
-  for (const CurveEstimate* member : members) AddRow(*member, &center, free, free);
+  for (const CurveEstimate* member : members) differences_.push_back({member, &center, free, free});
 }
 
 void Spread::AddSequence(Estimates runs) {
   for (size_t i = 1; i < runs.size(); ++i) {
-    if (runs[i] != nullptr && runs[i - 1] != nullptr) AddRow(*runs[i], runs[i - 1], 2, 1);
+    if (runs[i] != nullptr && runs[i - 1] != nullptr)
+      differences_.push_back({runs[i], runs[i - 1], 2, 1});
   }
 }
 
 void Spread::AddChanges(Estimates cards) {
   // They share some of their drift, so they count for more than one card and less than all.
   const double degrees = 1 / std::sqrt(static_cast<double>(cards.size()));
-  for (const CurveEstimate* card : cards) AddRow(*card, nullptr, card->share, degrees);
+  for (const CurveEstimate* card : cards)
+    differences_.push_back({card, nullptr, card->share, degrees});
 }
 
-void Spread::Fit(Figure& figure) const {
-  auto& residuals = figure.residuals;
+std::vector<float> Spread::TableOfDifferences() const {
+  const size_t width = differences_.size();
+  std::vector<float> table((figures_.size() - 1) * width, kNoDifference);
+  for (size_t column = 0; column < width; ++column) {
+    const std::vector<CellEstimate>& cells = differences_[column].estimate->cells;
+    const CurveEstimate* base = differences_[column].base;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (!cells[i].measured || (base != nullptr && !base->cells[i].measured)) continue;
+      table[i * width + column] = cells[i].level - (base == nullptr ? 0 : base->cells[i].level);
+    }
+  }
+  return table;
+}
+
+void Spread::FitFigures() {
+  const size_t width = differences_.size();
+  const size_t size_count = figures_.size() - 1;
+  const std::vector<float> table = TableOfDifferences();
+  std::vector<float> sorted = table;
+  SortColumns(absl::MakeSpan(sorted), width);
+
+  std::vector<double> levels(width);
+  std::vector<double> scales(width);
+  std::vector<double> residuals;
+  residuals.reserve(width);
+  const auto add = [&](Figure& figure, size_t column, double residual, double variance) {
+    residuals.push_back(scales[column] * residual);
+    figure.degrees += differences_[column].degrees;
+    figure.prior += variance / differences_[column].estimate->share;
+  };
+  for (size_t column = 0; column < width; ++column) {
+    const auto at = [&](size_t row) -> double { return sorted[row * width + column]; };
+    size_t count = size_count;
+    while (count > 0 && at(count - 1) == kNoDifference) --count;
+    if (count == 0) continue;
+    levels[column] = (at((count - 1) / 2) + at(count / 2)) / 2;
+    scales[column] = 1 / std::sqrt(differences_[column].share);
+    add(figures_.back(), column, levels[column], differences_[column].estimate->level_variance);
+  }
+  Fit(residuals, figures_.back());
+
+  for (size_t i = 0; i < size_count; ++i) {
+    residuals.clear();
+    for (size_t column = 0; column < width; ++column) {
+      const float difference = table[i * width + column];
+      if (difference == kNoDifference) continue;
+      add(figures_[i], column, difference - levels[column],
+          differences_[column].estimate->cells[i].shape_variance);
+    }
+    Fit(residuals, figures_[i]);
+  }
+}
+
+void Spread::Fit(std::vector<double>& residuals, Figure& figure) const {
   if (residuals.empty()) return;
   const auto count = static_cast<double>(residuals.size());
-  figure.variance = figure.prior = figure.prior_sum / count;
+  figure.prior /= count;
+  figure.variance = figure.prior;
   if (units_ == Of::kChanges) {
     const double center = std::min(0.0, Median(absl::MakeSpan(residuals)));
     residuals.erase(std::remove_if(residuals.begin(), residuals.end(),
@@ -91,6 +124,7 @@ void Spread::Fit(Figure& figure) const {
   }
   figure.degrees *= static_cast<double>(residuals.size()) / count;
   if (residuals.empty()) return;
+  figure.has_residuals = true;
   const double measured = std::accumulate(residuals.begin(), residuals.end(), 0.0) /
                           static_cast<double>(residuals.size());
   const double weight = std::min(figure.degrees, kMostSpreadWeight);
@@ -98,12 +132,9 @@ void Spread::Fit(Figure& figure) const {
 }
 
 void Spread::Calibrate(CurveEstimate& estimate) {
-  if (!fitted_) {
-    fitted_ = true;
-    for (Figure& figure : figures_) Fit(figure);
-  }
+  if (!std::exchange(fitted_, true)) FitFigures();
   const auto calibrated = [&](const Figure& figure, double variance) {
-    if (figure.residuals.empty()) return variance;
+    if (!figure.has_residuals) return variance;
     return estimate.share * figure.variance +
            std::max(0.0, variance - estimate.share * figure.prior);
   };

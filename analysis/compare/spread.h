@@ -6,13 +6,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "analysis/compare/estimate.h"
 
 namespace allocwatch {
 
 // Collects the residuals of one curve, and moves variances from their prior towards them, as
-// limma does (Smyth, 2004). Add everything before the first call to Calibrate.
+// limma does (Smyth, 2004). Add everything before the first call to Calibrate, and keep it
+// unchanged until then.
 class Spread {
  public:
   // What the residuals are of, which decides how real changes are kept out of them.
@@ -44,26 +44,35 @@ class Spread {
   bool IsDivided(size_t size_index) const;
 
  private:
+  // The levels of `estimate`, less those of `base` if there is one.
+  struct Difference {
+    const CurveEstimate* estimate;
+    const CurveEstimate* base;
+    // Its variance, in units of one run's.
+    double share;
+    double degrees;
+  };
+
   // The shape at one size, or the level of the whole curve. All are scaled to one run's noise.
   struct Figure {
-    // A card's own runs fit without allocating.
-    absl::InlinedVector<double, 32> residuals;
+    bool has_residuals = false;
     double degrees = 0;
-    double prior_sum = 0;
-    // Set by Fit.
     double prior = 0;
     double variance = 0;
   };
 
-  // `share` is the variance of `row` less `base` in units of one run's.
-  void AddRow(const CurveEstimate& row, const CurveEstimate* base, double share, double degrees);
-  void Fit(Figure& figure) const;
+  // A row for each size and a column for each difference. Infinite where either side lacks the
+  // size.
+  std::vector<float> TableOfDifferences() const;
+  void FitFigures();
+  // `figure` comes with the sums of its residuals' degrees and priors.
+  void Fit(std::vector<double>& residuals, Figure& figure) const;
 
   Of units_;
+  std::vector<Difference> differences_;
   // The level comes last.
   std::vector<Figure> figures_;
   bool fitted_ = false;
-  std::vector<double> scratch_;
 };
 
 }  // namespace allocwatch

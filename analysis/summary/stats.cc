@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <utility>
@@ -52,12 +53,33 @@ void Sort(absl::Span<double> values) {
 double Median(absl::Span<double> values) {
   if (values.size() <= 2) return (values.front() + values.back()) / 2;
   double* const middle = values.begin() + values.size() / 2;
-  Select(values.begin(), middle, values.end());
+  // Counts of processes are mostly all equal.
+  if (!std::is_sorted(values.begin(), values.end())) Select(values.begin(), middle, values.end());
   if (values.size() % 2 == 1) return *middle;
   return (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
-int TrimmedDegreesOfFreedom(int count) { return count - 2 * (count / 5) - 1; }
+// Batcher's merge exchange (Knuth, algorithm 5.2.2M). Its steps do not depend on the values, so
+// they serve all the columns at once, in vector instructions.
+void SortColumns(absl::Span<float> table, size_t width) {
+  const size_t rows = table.empty() ? 0 : table.size() / width;
+  const size_t top = std::bit_ceil(rows) / 2;
+  for (size_t p = top; p > 0; p /= 2) {
+    for (size_t q = top, r = 0, distance = p; q >= p; distance = q - p, q /= 2, r = p) {
+      for (size_t row = 0; row + distance < rows; ++row) {
+        if ((row & p) != r) continue;
+        float* __restrict low = &table[row * width];
+        float* __restrict high = &table[(row + distance) * width];
+        for (size_t i = 0; i < width; ++i) {
+          const float a = low[i];
+          const float b = high[i];
+          low[i] = std::min(a, b);
+          high[i] = std::max(a, b);
+        }
+      }
+    }
+  }
+}
 
 TrimmedMean Trim(absl::Span<double> values) {
   Sort(values);

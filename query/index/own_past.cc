@@ -75,12 +75,11 @@ v1::CardStanding JudgeAgainst(Reader& reader, CardHistoryId card_history,
 v1::CardStanding JudgePast(Reader& reader, CardHistoryId card_history,
                            absl::Span<const IndexedRun> steady, JudgeOptions options) {
   // Another model's times are no normal for this one.
-  size_t own = 0;
-  while (own < steady.size() &&
-         reader.Model(steady[steady.size() - 1 - own]) == reader.Model(steady.back())) {
-    ++own;
-  }
-  steady = steady.last(own);
+  const auto first_of_model = std::adjacent_find(
+      steady.rbegin(), steady.rend(), [&](const IndexedRun& a, const IndexedRun& b) {
+        return a.configuration != b.configuration && reader.Model(a) != reader.Model(b);
+      });
+  if (first_of_model != steady.rend()) steady = steady.last(first_of_model - steady.rbegin() + 1);
   if (steady.size() < 2) return {};
   options.keep_cells = false;
 

@@ -111,13 +111,7 @@ TEST(Compare, ASlowRunWithNoQuietCoreIsPutDownToTheCpu) {
 
 // `run`, where the size at `index` never had a quiet core.
 RunSummary WithOneContendedSize(v1::RunData run, int index) {
-  for (v1::Replicate& replicate : *run.mutable_replicates()) {
-    v1::CpuControl& control = *replicate.mutable_cpu_control();
-    control.set_best_ns(100);
-    control.mutable_samples_ns()->Resize(replicate.sizes_size(), 100);
-    control.set_samples_ns(index, 200);
-  }
-  return Summarize(run);
+  return Summarize(WithContendedSizes(std::move(run), {index}));
 }
 
 TEST(Compare, OneContendedSizeExcusesItselfAndNoOther) {

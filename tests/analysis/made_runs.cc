@@ -61,6 +61,16 @@ std::vector<RunSummary> MakeRuns(int count, const RunRecipe& recipe) {
   return runs;
 }
 
+v1::RunData WithContendedSizes(v1::RunData run, const std::vector<int>& indexes) {
+  for (v1::Replicate& replicate : *run.mutable_replicates()) {
+    v1::CpuControl& control = *replicate.mutable_cpu_control();
+    control.set_best_ns(100);
+    control.mutable_samples_ns()->Resize(replicate.sizes_size(), 100);
+    for (const int index : indexes) control.set_samples_ns(index, 200);
+  }
+  return run;
+}
+
 std::vector<const RunSummary*> Pointers(const std::vector<RunSummary>& runs) {
   std::vector<const RunSummary*> pointers;
   pointers.reserve(runs.size());

@@ -41,6 +41,9 @@ v1::RunData MakeRunData(const RunRecipe& recipe = {});
 RunSummary MakeRun(const RunRecipe& recipe = {});
 std::vector<RunSummary> MakeRuns(int count, const RunRecipe& recipe = {});
 
+// `run` with a CPU control, by which only the sizes at these indexes never had a quiet core.
+v1::RunData WithContendedSizes(v1::RunData run, const std::vector<int>& indexes);
+
 std::vector<const RunSummary*> Pointers(const std::vector<RunSummary>& runs);
 
 v1::Facts MakeFacts(const std::map<std::string, std::string>& configuration);

@@ -1,6 +1,7 @@
 #include "analysis/summary/summarize.h"
 
 #include <algorithm>
+#include <limits>
 #include <random>
 #include <utility>
 #include <vector>
@@ -38,6 +39,23 @@ TEST(Sort, AgreesWithTheStandardOneAtEveryLengthAndWithTies) {
     std::sort(expected.begin(), expected.end());
     Sort(absl::MakeSpan(values));
     EXPECT_EQ(values, expected);
+  }
+}
+
+TEST(SortColumns, SortsEachColumnAloneAtEveryLength) {
+  std::mt19937 random(1);
+  for (size_t length = 0; length < 140; ++length) {
+    const size_t width = 1 + random() % 9;
+    std::vector<std::vector<float>> columns(width);
+    std::vector<float> table;
+    for (size_t i = 0; i < length * width; ++i) {
+      table.push_back(random() % 10 == 0 ? std::numeric_limits<float>::infinity()
+                                         : static_cast<float>(random() % 100));
+      columns[i % width].push_back(table.back());
+    }
+    SortColumns(absl::MakeSpan(table), width);
+    for (std::vector<float>& column : columns) std::sort(column.begin(), column.end());
+    for (size_t i = 0; i < table.size(); ++i) ASSERT_EQ(table[i], columns[i % width][i / width]);
   }
 }
 
@@ -143,30 +161,17 @@ TEST(Summarize, WithTooFewQuietCoresTheQuietestCountAndTheCurveSaysSo) {
 }
 
 TEST(Summarize, OneSizeThatNeverHadAQuietCoreIsMarkedAlone) {
-  v1::RunData run = MakeRunData();
-  for (v1::Replicate& replicate : *run.mutable_replicates()) {
-    replicate.mutable_cpu_control()->set_best_ns(100);
-    replicate.mutable_cpu_control()->mutable_samples_ns()->Resize(replicate.sizes_size(), 100);
-  }
-  EXPECT_FALSE(Summarize(run).curves.at(0).cpu_contended);
-  for (v1::Replicate& replicate : *run.mutable_replicates()) {
-    replicate.mutable_cpu_control()->set_samples_ns(19, 200);
-  }
-  const CurveSummary curve = Summarize(run).curves.at(0);
+  const v1::RunData run = MakeRunData();
+  EXPECT_FALSE(Summarize(WithContendedSizes(run, {})).curves.at(0).cpu_contended);
+  const CurveSummary curve = Summarize(WithContendedSizes(run, {19})).curves.at(0);
   EXPECT_FALSE(curve.cpu_contended);
   EXPECT_FALSE(curve.cells.at(18).cpu_contended);
   EXPECT_TRUE(curve.cells.at(19).cpu_contended);
 }
 
 TEST(Summarize, SizesKeepTheirOwnReadingsWhenOthersAreTakenOut) {
-  v1::RunData run = MakeRunData({.factor = 2, .from_bytes = 512 * kMib});
-  for (v1::Replicate& replicate : *run.mutable_replicates()) {
-    v1::CpuControl& control = *replicate.mutable_cpu_control();
-    control.set_best_ns(100);
-    control.mutable_samples_ns()->Resize(replicate.sizes_size(), 100);
-    control.set_samples_ns(0, 200);
-    control.set_samples_ns(19, 200);
-  }
+  v1::RunData run =
+      WithContendedSizes(MakeRunData({.factor = 2, .from_bytes = 512 * kMib}), {0, 19});
   v1::RunData cut = run;
   for (v1::Replicate& replicate : *cut.mutable_replicates()) {
     EraseSizes(replicate, [](const v1::SizeResult& size) { return size.size_bytes() < kMib; });
