@@ -56,7 +56,8 @@ class Database {
   auto Get(const Function& work) {
     std::invoke_result_t<Function, Connection&> result;
     const absl::Status status = Read([&](Connection& db) { return (result = work(db)).status(); });
-    return status.ok() ? result : status;
+    if (!status.ok()) result = status;
+    return result;
   }
 
  private:
