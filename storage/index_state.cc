@@ -20,6 +20,12 @@ IndexState ReadIndexState(const Row& row) {
   return {row.Int(0), row.Bool(1), row.Bool(2), row.Int(3), row.Int(4), row.Int(5)};
 }
 
+// A host that is not stored has no row.
+absl::Status QueryIndexState(Connection& db, Key host, absl::FunctionRef<void(const Row&)> visit) {
+  return db.Query(absl::StrCat(kSelectIndexStates, "WHERE key = ?2"), {kDerivedVersion, host},
+                  visit);
+}
+
 absl::StatusOr<std::optional<int64_t>> SumKeys(Connection& db, Key host) {
   return db.QueryInt(R"(
       SELECT (SELECT coalesce(sum((1 + (slot & 65535)) * (1 + (
@@ -43,22 +49,34 @@ absl::Status AddIndexStateBeforeFirstRun(Connection& db, Key host) {
 
 absl::StatusOr<IndexState> LoadIndexState(Connection& db, Key host) {
   IndexState state{.host = host};
-  RETURN_IF_ERROR(db.Query(absl::StrCat(kSelectIndexStates, "WHERE key = ?2"),
-                           {kDerivedVersion, host},
-                           [&](const Row& row) { state = ReadIndexState(row); }));
+  RETURN_IF_ERROR(QueryIndexState(db, host, [&](const Row& row) { state = ReadIndexState(row); }));
   return state;
 }
 
-absl::StatusOr<std::vector<IndexState>> ListIndexStates(Connection& db, absl::Time now) {
+absl::StatusOr<std::vector<IndexState>> ListIndexStates(Connection& db) {
+  std::vector<IndexState> states;
+  RETURN_IF_ERROR(db.Query(kSelectIndexStates, {kDerivedVersion},
+                           [&](const Row& row) { states.push_back(ReadIndexState(row)); }));
+  return states;
+}
+
+absl::StatusOr<std::vector<IndexState>> ListIncompleteIndexes(Connection& db, absl::Time now) {
   std::map<Key, int64_t> future_run_counts;
   RETURN_IF_ERROR(db.Query("SELECT host FROM runs INDEXED BY runs_by_time WHERE start_time > ?",
                            {now + kClockTolerance},
                            [&](const Row& row) { ++future_run_counts[row.Int(0)]; }));
+  RETURN_IF_ERROR(db.Query(R"(
+      SELECT host FROM indexed_hosts
+      WHERE version != ? OR stale OR future_run_count OR damaged_run_count)",
+                           {kDerivedVersion},
+                           [&](const Row& row) { future_run_counts.try_emplace(row.Int(0)); }));
   std::vector<IndexState> states;
-  RETURN_IF_ERROR(db.Query(kSelectIndexStates, {kDerivedVersion}, [&](const Row& row) {
-    IndexState& state = states.emplace_back(ReadIndexState(row));
-    if (state.future_run_count != future_run_counts[state.host]) state.stale = true;
-  }));
+  for (const auto& entry : future_run_counts) {
+    RETURN_IF_ERROR(QueryIndexState(db, entry.first, [&](const Row& row) {
+      IndexState& state = states.emplace_back(ReadIndexState(row));
+      if (state.future_run_count != entry.second) state.stale = true;
+    }));
+  }
   return states;
 }
 

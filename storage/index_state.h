@@ -36,8 +36,12 @@ absl::Status AddIndexStateBeforeFirstRun(Connection& db, Key host);
 // A host with no derived data yet is current.
 absl::StatusOr<IndexState> LoadIndexState(Connection& db, Key host);
 
-// For every host. One is also `stale` if the clock has since moved past its runs, either way.
-absl::StatusOr<std::vector<IndexState>> ListIndexStates(Connection& db, absl::Time now);
+// For every host.
+absl::StatusOr<std::vector<IndexState>> ListIndexStates(Connection& db);
+
+// For the hosts that are not current or have runs left out. One is also `stale` if the clock has
+// since moved past its runs, either way.
+absl::StatusOr<std::vector<IndexState>> ListIncompleteIndexes(Connection& db, absl::Time now);
 
 // Whether the host's rows no longer give `state.key_sum`. False unless the state is current.
 absl::StatusOr<bool> HasLostRows(Connection& db, const IndexState& state);

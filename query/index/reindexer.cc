@@ -97,8 +97,9 @@ std::vector<storage::Key> HostsWithLostRows(storage::Database& store,
 }
 
 absl::StatusOr<std::vector<IndexState>> PendingHosts(storage::Database& store, absl::Time now) {
-  ASSIGN_OR_RETURN(std::vector<IndexState> states,
-                   store.Get([&](Connection& db) { return storage::ListIndexStates(db, now); }));
+  ASSIGN_OR_RETURN(std::vector<IndexState> states, store.Get([&](Connection& db) {
+    return storage::ListIncompleteIndexes(db, now);
+  }));
   std::erase_if(states, [](const IndexState& state) { return state.current(); });
   // A stale host has new runs that no answer shows yet.
   absl::c_stable_partition(states, [](const IndexState& state) { return state.stale; });
@@ -128,9 +129,7 @@ absl::StatusOr<Reindexer::Counts> Reindexer::Rebuild(storage::Key host, Summarie
 }
 
 absl::Status Reindexer::FindLostRows() {
-  ASSIGN_OR_RETURN(const std::vector<IndexState> states, store_.Get([&](Connection& db) {
-    return storage::ListIndexStates(db, clock_());
-  }));
+  ASSIGN_OR_RETURN(const std::vector<IndexState> states, store_.Get(storage::ListIndexStates));
   std::vector<storage::Key> hosts;
   hosts.reserve(states.size());
   for (const IndexState& state : states) hosts.push_back(state.host);
@@ -221,7 +220,7 @@ absl::Status Reindexer::RepairAndRetry(absl::FunctionRef<absl::Status()> work) {
 absl::StatusOr<std::vector<std::string>> IndexWarnings(
     storage::Connection& db, absl::Time now,
     absl::FunctionRef<const std::string*(storage::Key host)> name_if_covered) {
-  ASSIGN_OR_RETURN(const std::vector<IndexState> states, storage::ListIndexStates(db, now));
+  ASSIGN_OR_RETURN(const std::vector<IndexState> states, storage::ListIncompleteIndexes(db, now));
   std::vector<std::string> pending, future, damaged;
   int64_t future_run_count = 0;
   int64_t damaged_run_count = 0;

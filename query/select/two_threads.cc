@@ -25,11 +25,11 @@ absl::Status RunOnTwoThreads(Scope& scope, size_t count,
     work(scope);
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const auto states, storage::ListIndexStates(scope.reader().db(), scope.now()));
+  ASSIGN_OR_RETURN(const auto states, storage::ListIndexStates(scope.reader().db()));
   Reader::Cache cache = scope.reader().cache();
   std::future<absl::Status> helper = std::async(std::launch::async, [&] {
     return scope.store()->Read([&](storage::Connection& db) -> absl::Status {
-      ASSIGN_OR_RETURN(const auto own_states, storage::ListIndexStates(db, scope.now()));
+      ASSIGN_OR_RETURN(const auto own_states, storage::ListIndexStates(db));
       if (own_states != states) return absl::OkStatus();
       ASSIGN_OR_RETURN(const auto own, Scope::Open(db, scope.filter(), scope.now()));
       own->reader().AddToCache(std::move(cache));

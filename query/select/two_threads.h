@@ -12,9 +12,8 @@ namespace allocwatch::query {
 
 // Calls `task` once for each index below `count`, with the scope that it must read through. The
 // second thread starts from what `scope` has read, and hands back what it has read itself. It has a
-// snapshot of its own, and takes no task if a run has been indexed since that of `scope`. A store
-// with no write-ahead log gets none, since a writer could hold it up while `scope` holds the
-// writer.
+// snapshot of its own, and takes no task if a run has been indexed since that of `scope`. Without a
+// write-ahead log there is no second thread: it would wait for a writer that waits for `scope`.
 absl::Status RunOnTwoThreads(Scope& scope, size_t count,
                              absl::FunctionRef<void(Scope&, size_t)> task);
 
