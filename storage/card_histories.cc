@@ -1,6 +1,7 @@
 #include "storage/card_histories.h"
 
 #include <array>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "storage/damage.h"
@@ -13,29 +14,30 @@ namespace {
 constexpr std::array kCardHistoryTables = {"slots", "slot_runs", "rollups", "changes"};
 
 constexpr char kSelectIndexedRuns[] = R"(
-    SELECT host, slot, start_time, run, fact_set, configuration, gpu_index, imported, disturbed,
-           layout, checksum
+    SELECT start_time, run, fact_set, configuration, gpu_index, imported, disturbed, layout,
+           checksum
     FROM slot_runs WHERE host = ? AND slot = ? )";
 
 absl::Status VisitIndexedRuns(Connection& db, CardHistoryId card_history, absl::string_view order,
                               absl::FunctionRef<bool(const IndexedRun&)> visit) {
   bool intact = true;
+  const auto read = [&](const Row& row) {
+    const IndexedRun run = {
+        .key = row.Int(1),
+        .time = row.Time(0),
+        .fact_set = row.Int(2),
+        .configuration = row.Int(3),
+        .layout = row.Int(7),
+        .gpu_index = row.IsNull(4) ? std::nullopt : std::optional(row.Uint32(4)),
+        .imported = row.Bool(5),
+        .disturbed = row.Bool(6)};
+    intact = row.MatchesChecksum(
+        8, {card_history.host, card_history.number, run.time, run.key, run.fact_set,
+            run.configuration, run.gpu_index, run.imported, run.disturbed, run.layout});
+    return intact && visit(run);
+  };
   RETURN_IF_ERROR(QueryWhile(db, absl::StrCat(kSelectIndexedRuns, order),
-                             {card_history.host, card_history.number}, [&](const Row& row) {
-                               std::array<std::optional<int64_t>, 10> numbers;
-                               intact = row.ReadChecked(absl::MakeSpan(numbers));
-                               const auto& [host, slot, time, key, fact_set, configuration,
-                                            gpu_index, imported, disturbed, layout] = numbers;
-                               return intact &&
-                                      visit({.key = key.value_or(0),
-                                             .time = absl::FromUnixMicros(time.value_or(0)),
-                                             .fact_set = fact_set.value_or(0),
-                                             .configuration = configuration.value_or(0),
-                                             .layout = layout.value_or(0),
-                                             .gpu_index = std::optional<uint32_t>(gpu_index),
-                                             .imported = imported != 0,
-                                             .disturbed = disturbed != 0});
-                             }));
+                             {card_history.host, card_history.number}, read));
   return intact ? absl::OkStatus() : DerivedDataDamaged("a card's list of runs", card_history.host);
 }
 

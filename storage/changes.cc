@@ -71,9 +71,11 @@ absl::Status VisitRebootControls(Connection& db,
       R"(
       SELECT c.host, c.slot, facts_only, start_time, run, before_run, data, c.checksum
       FROM slots s CROSS JOIN changes c
-      WHERE c.host = s.host AND c.slot = s.slot
-        AND facts_only = -EXISTS (
-          SELECT 1 FROM indexed_hosts i WHERE i.host = s.host AND version = ?))",
+      WHERE c.host = s.host AND c.slot = s.slot AND facts_only = -1
+      UNION ALL
+      SELECT c.host, c.slot, facts_only, start_time, run, before_run, data, c.checksum
+      FROM indexed_hosts i CROSS JOIN changes c
+      WHERE version != ? AND c.host = i.host AND facts_only = 0)",
       {kDerivedVersion}, [&](const Row& row) {
         if (!row.MatchesChecksum(7) || !ParseStored(row.Bytes(6), change)) {
           return DerivedDataDamaged("a change point", row.Int(0));

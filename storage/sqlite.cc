@@ -7,6 +7,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
+#include <mutex>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -46,6 +47,19 @@ class RowChecksum {
   size_t used_ = 0;
 };
 
+int64_t ChecksumOfValues(Values values) {
+  RowChecksum checksum;
+  for (const Value& value : values) std::visit(checksum, value.held());
+  return int64_t{checksum.value()};
+}
+
+void ConfigureSqlite() {
+  // Counting its memory takes a lock, which all threads share, for every allocation.
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  // Each connection would otherwise set up pages in advance that a short command never uses.
+  sqlite3_config(SQLITE_CONFIG_PAGECACHE, nullptr, 0, 0);
+}
+
 struct Binder {
   sqlite3_stmt* statement;
   int index;
@@ -80,11 +94,7 @@ int LastSystemError(sqlite3* handle) {
 
 }  // namespace
 
-int64_t Checksum(absl::string_view bytes) {
-  RowChecksum checksum;
-  checksum(bytes);
-  return int64_t{checksum.value()};
-}
+int64_t Checksum(absl::string_view bytes) { return ChecksumOfValues({bytes}); }
 
 bool Row::MatchesChecksum(int column) const {
   if (IsNull(column)) return true;
@@ -100,17 +110,8 @@ bool Row::MatchesChecksum(int column) const {
   return int64_t{checksum.value()} == Int(column);
 }
 
-bool Row::ReadChecked(absl::Span<std::optional<int64_t>> numbers) const {
-  RowChecksum checksum;
-  int column = 0;
-  for (std::optional<int64_t>& number : numbers) {
-    number = Int(column);
-    // NULL reads as 0.
-    if (number == 0 && IsNull(column)) number.reset();
-    number ? checksum(*number) : checksum(std::monostate());
-    ++column;
-  }
-  return int64_t{checksum.value()} == Int(column) || IsNull(column);
+bool Row::MatchesChecksum(int column, Values values) const {
+  return ChecksumOfValues(values) == Int(column) || IsNull(column);
 }
 
 bool Row::IsNull(int column) const {
@@ -135,6 +136,8 @@ absl::string_view Row::Bytes(int column) const {
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path, bool create,
                                                              WalIndex wal_index) {
+  static std::once_flag once;
+  std::call_once(once, ConfigureSqlite);
   const bool read_only = IsReadOnly(path);
   const std::string name = read_only ? ReadOnlyUri(path) : path;
   const int flags = read_only ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI
@@ -220,9 +223,7 @@ absl::Status Connection::TryQuery(absl::string_view sql, Values values,
 }
 
 absl::Status Connection::ExecuteWithChecksum(absl::string_view sql, Values values) {
-  RowChecksum checksum;
-  for (const Value& value : values) std::visit(checksum, value.held());
-  return Run(sql, values, int64_t{checksum.value()},
+  return Run(sql, values, ChecksumOfValues(values),
              [](const Row& /*row*/) { return absl::OkStatus(); });
 }
 

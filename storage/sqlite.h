@@ -82,9 +82,8 @@ class Row {
   // Whether `column` holds the checksum that ExecuteWithChecksum gives the columns before it. A
   // NULL there passes, since format 1 had no checksums.
   bool MatchesChecksum(int column) const;
-  // The same for leading columns that hold integers or NULL, which it reads on the way. Their
-  // checksum follows them.
-  bool ReadChecked(absl::Span<std::optional<int64_t>> numbers) const;
+  // The same for values that the caller has already, which saves reading them twice.
+  bool MatchesChecksum(int column, Values values) const;
 
  private:
   sqlite3_stmt* statement_;
