@@ -139,6 +139,18 @@ absl::StatusOr<v1::Run> LoadRun(Connection& db, Key run) {
   return result;
 }
 
+absl::StatusOr<v1::Run> LoadRunOutline(Connection& db, Key run) {
+  absl::StatusOr<v1::Run> found = absl::NotFoundError("that run is no longer stored");
+  RETURN_IF_ERROR(
+      db.Query("SELECT id, state, disturbed FROM runs WHERE key = ?", {run}, [&](const Row& row) {
+        v1::Run& outline = found.emplace();
+        outline.set_id(row.Text(0));
+        outline.set_state(static_cast<v1::State>(row.Int(1)));
+        outline.set_disturbed(row.Bool(2));
+      }));
+  return found;
+}
+
 absl::Status UpdateRun(Connection& db, Key key, const v1::Run& run) {
   const std::string details = RunDetails(run, !run.imported());
   RETURN_IF_ERROR(db.Execute(

@@ -31,6 +31,9 @@ absl::StatusOr<Key> InsertRun(Connection& db, const v1::Run& run, Key host, std:
 // A run whose description or facts are damaged comes without them, and with a note that says so.
 absl::StatusOr<v1::Run> LoadRun(Connection& db, Key run);
 
+// Only its id, state and disturbed mark, which cost far less to read.
+absl::StatusOr<v1::Run> LoadRunOutline(Connection& db, Key run);
+
 // Saves the state, reason, notes and disturbed mark of a run that LoadRun returned.
 absl::Status UpdateRun(Connection& db, Key key, const v1::Run& run);
 

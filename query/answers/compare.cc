@@ -89,7 +89,7 @@ std::map<std::string, ModelSides> MatchModels(Reader& reader, const Side& a, con
 void NoteRuns(Reader& reader, const std::vector<UsedRun>& runs, absl::flat_hash_set<Key>& counted,
               google::protobuf::RepeatedPtrField<std::string>& ids, CoverageBuilder& coverage) {
   for (const UsedRun& used : runs) {
-    const v1::Run run = reader.LoadRun(used.run.key);
+    const v1::Run run = reader.LoadRunOutline(used.run.key);
     *ids.Add() = run.id();
     if (!counted.insert(used.run.key).second) {
       coverage.Warn("Both sides hold the same run.");

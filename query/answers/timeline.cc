@@ -101,7 +101,7 @@ void AddTrack(Scope& scope, const Track& track, v1::GetTimelineResponse& respons
   for (const IndexedRun& run : runs) {
     v1::TimelinePoint point;
     if (!ReadPoint(reader.ReadSummary(run.key), response, point)) continue;
-    point.set_run_id(reader.LoadRun(run.key).id());
+    point.set_run_id(reader.LoadRunOutline(run.key).id());
     *point.mutable_time() = ToProto(run.time);
     point.set_change(ChangeAt(track, run.key, response));
     if (previous != nullptr && previous->fact_set != run.fact_set) {

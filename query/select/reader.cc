@@ -164,6 +164,10 @@ v1::Run Reader::LoadRun(Key run) {
   return run < 0 ? cache_.adopted.at(run)->first : Take(storage::LoadRun(db_, run));
 }
 
+v1::Run Reader::LoadRunOutline(Key run) {
+  return run < 0 ? LoadRun(run) : Take(storage::LoadRunOutline(db_, run));
+}
+
 uint32_t GpuNumber(CardHistoryId card_history, const IndexedRun& run) {
   return run.gpu_index.value_or(static_cast<uint32_t>(card_history.number));
 }

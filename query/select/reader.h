@@ -101,6 +101,8 @@ class Reader {
   // Makes a run from outside the store readable like any other, under negative keys.
   IndexedRun Adopt(const v1::RunData& data);
   v1::Run LoadRun(Key run);
+  // Its id, state and disturbed mark.
+  v1::Run LoadRunOutline(Key run);
 
  private:
   const FactSet& Remember(Key key, v1::Facts facts);
