@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -135,7 +136,8 @@ absl::Status ValidateHostName(absl::string_view name) {
 
 bool NaturalLess(absl::string_view a, absl::string_view b) {
   const auto consume_number = [](absl::string_view* text) {
-    absl::string_view digits = text->substr(0, text->find_first_not_of(kHostDigits));
+    absl::string_view digits =
+        text->substr(0, absl::c_find_if_not(*text, absl::ascii_isdigit) - text->begin());
     text->remove_prefix(digits.size());
     digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
     return std::pair(digits.size(), digits);

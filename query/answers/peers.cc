@@ -148,7 +148,7 @@ CardResults JudgeGroup(Scope& scope, const std::vector<LatestCard>& group,
     results[i] = &result;
     result.set_gpu(reader.ModelName(reader.Model(card.run)));
     if (card.number) result.set_gpu_index(*card.number);
-    result.set_run_id(reader.LoadRun(card.run.key).id());
+    result.set_run_id(reader.LoadRunOutline(card.run.key).id());
     *result.mutable_time() = ToProto(card.run.time);
     result.set_imported(card.run.imported);
     result.set_peer_host_count(static_cast<uint32_t>(hosts.size() - 1));
@@ -216,7 +216,8 @@ absl::StatusOr<v1::CompareHostsResponse> AnswerCompareHosts(Scope& scope,
   std::map<Key, v1::HostStanding> host_results;
   std::map<std::string, std::vector<LatestCard>> groups;
   std::set<std::string> reported_models;
-  for (const HostRecord& host : scope.all_hosts()) {
+  for (const HostRecord* record : scope.AllHosts()) {
+    const HostRecord& host = *record;
     const bool reported =
         scope.FindHost(host.key) != nullptr && (!host.retired || scope.names_hosts());
     if (host.retired && !reported) continue;

@@ -34,6 +34,12 @@ absl::Status CheckLabelExists(const std::vector<HostRecord>& hosts, const std::s
                                           ListValues({labels.begin(), labels.end()})));
 }
 
+void SortByName(std::vector<const HostRecord*>& hosts) {
+  absl::c_stable_sort(hosts, [](const HostRecord* a, const HostRecord* b) {
+    return NaturalLess(a->name, b->name);
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<JudgeOptions> ParseSensitivity(const v1::Sensitivity& sensitivity) {
@@ -86,13 +92,11 @@ absl::Status Scope::ChooseTimes(const v1::Filter& filter) {
 
 absl::Status Scope::ChooseHosts(const v1::Filter& filter) {
   ASSIGN_OR_RETURN(all_hosts_, storage::ListHosts(reader_.db()));
-  std::sort(all_hosts_.begin(), all_hosts_.end(),
-            [](const HostRecord& a, const HostRecord& b) { return NaturalLess(a.name, b.name); });
   names_hosts_ = !filter.hosts().empty();
   if (names_hosts_) {
     ASSIGN_OR_RETURN(hosts_, MatchHosts(filter.hosts()));
   } else {
-    for (const HostRecord& host : all_hosts_) hosts_.push_back(&host);
+    hosts_ = AllHosts();
   }
   for (const std::string& labels : filter.labels()) {
     const std::vector<std::string> wanted = absl::StrSplit(labels, ',', absl::SkipEmpty());
@@ -103,6 +107,14 @@ absl::Status Scope::ChooseHosts(const v1::Filter& filter) {
   }
   for (const HostRecord* host : hosts_) hosts_by_key_[host->key] = host;
   return absl::OkStatus();
+}
+
+std::vector<const HostRecord*> Scope::AllHosts() const {
+  std::vector<const HostRecord*> hosts;
+  hosts.reserve(all_hosts_.size());
+  for (const HostRecord& host : all_hosts_) hosts.push_back(&host);
+  SortByName(hosts);
+  return hosts;
 }
 
 const HostRecord* Scope::FindHost(Key host) const {
@@ -118,6 +130,7 @@ absl::StatusOr<std::vector<const HostRecord*>> Scope::MatchHosts(const std::stri
     names.push_back(host.name);
     if (wanted.Matches(host.name)) matched.push_back(&host);
   }
+  SortByName(matched);
   const std::vector<std::string> unknown = wanted.Unmatched(names);
   if (unknown.empty()) return matched;
   return absl::NotFoundError(

@@ -41,7 +41,7 @@ class Scope {
   absl::Time until() const { return until_; }
 
   // Both in natural order: all that the store has, and those that pass.
-  const std::vector<HostRecord>& all_hosts() const { return all_hosts_; }
+  std::vector<const HostRecord*> AllHosts() const;
   const std::vector<const HostRecord*>& hosts() const { return hosts_; }
   // Null for a host that does not pass.
   const HostRecord* FindHost(Key host) const;
