@@ -34,7 +34,8 @@ absl::StatusOr<Exit> RunHosts(const HostsOptions& options) {
   ASSIGN_OR_RETURN(const std::vector<v1::Host> hosts, ListAllHosts(connection, request));
   const bool served = connection.local_server() == nullptr;
   RETURN_IF_ERROR(PrintAnswer(options.output, connection.description(),
-                              HostListDocument(hosts, absl::Now(), served), HostListJson(hosts)));
+                              HostListDocument(hosts, absl::Now(), served),
+                              options.output.json() ? HostListJson(hosts) : Json()));
   return Exit::kDone;
 }
 

@@ -90,7 +90,8 @@ class Reporter {
     ASSIGN_OR_RETURN(*request.mutable_selection(), ReadSelection(selection));
     *request.mutable_filter() = filter_;
     ASSIGN_OR_RETURN(const auto answer, Call(connection_, &Service::ShowRuns, request));
-    file_.AddSection(title, ShowDocument(answer, detail_), FigureOf(answer, {.most_charts = 24}));
+    file_.AddSection(title, ShowDocument(answer, detail_, /*with_rows=*/false),
+                     FigureOf(answer, {.most_charts = 24}));
     return absl::OkStatus();
   }
 

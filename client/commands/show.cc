@@ -31,7 +31,7 @@ absl::StatusOr<Exit> RunShow(const ShowOptions& options) {
                    Call(connection, &v1::QueryService::Stub::ShowRuns, request));
 
   RETURN_IF_ERROR(question.Plot([&] { return PlotSvg(answer); }));
-  Document document = ShowDocument(answer, question.detail());
+  Document document = ShowDocument(answer, question.detail(), question.output.format == "csv");
   if (question.output.interactive()) document.Append(TerminalCurve(answer));
   document.Append(ReplayDocument(answer));
   RETURN_IF_ERROR(question.Print(connection, std::move(document), [&] {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "allocwatch/v1/job_service.grpc.pb.h"
@@ -14,9 +15,9 @@ inline absl::StatusOr<std::vector<v1::Host>> ListAllHosts(const Connection& conn
                                                           v1::ListHostsRequest request) {
   std::vector<v1::Host> hosts;
   do {
-    ASSIGN_OR_RETURN(const v1::ListHostsResponse page,
+    ASSIGN_OR_RETURN(v1::ListHostsResponse page,
                      Call(connection, &v1::JobService::Stub::ListHosts, request));
-    hosts.insert(hosts.end(), page.hosts().begin(), page.hosts().end());
+    for (v1::Host& host : *page.mutable_hosts()) hosts.push_back(std::move(host));
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
   return hosts;

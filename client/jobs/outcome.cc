@@ -93,7 +93,7 @@ absl::StatusOr<Exit> PrintOutcome(const Connection& connection, const v1::Job& j
     // A replay exists for what a pool would save.
     document = ReplayDocument(runs, options.program_ns);
     AddOpinion(connection, job, options, document, json);
-    Document times = ShowDocument(runs);
+    Document times = ShowDocument(runs, Detail::kBrief, output.format == "csv");
     if (options.file.empty()) AimCommands(options.target, times);
     document.data = std::move(times.data);
     document.left_out = times.left_out;

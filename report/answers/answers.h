@@ -21,7 +21,9 @@ enum class Detail {
 Document RunsDocument(const v1::ListRunsResponse& answer);
 Json RunsJson(const v1::ListRunsResponse& answer);
 
-Document ShowDocument(const v1::ShowRunsResponse& answer, Detail detail = Detail::kBrief);
+// Without `with_rows` its data is only a header: a large job has hundreds of thousands of cells.
+Document ShowDocument(const v1::ShowRunsResponse& answer, Detail detail = Detail::kBrief,
+                      bool with_rows = true);
 Json ShowJson(const v1::ShowRunsResponse& answer);
 
 Document CompareDocument(const v1::CompareResponse& answer, Detail detail = Detail::kBrief);

@@ -169,10 +169,11 @@ void AppendRun(const v1::RunResult& result, Detail detail, Document& document) {
   }
 }
 
-Table CellData(const v1::ShowRunsResponse& answer) {
+Table CellData(const v1::ShowRunsResponse& answer, bool with_rows) {
   Table data =
       DataTable({"run_id", "host", "time", "gpu", "driver", "kernel", "series", "probe", "phase",
                  "bytes", "median_ns", "mean_ns", "sample_count", "process_count"});
+  if (!with_rows) return data;
   for (const v1::RunResult& result : answer.runs()) {
     const v1::Run& run = result.run();
     const std::string time = FormatRfc3339(FromProto(run.start_time()));
@@ -195,8 +196,8 @@ Table CellData(const v1::ShowRunsResponse& answer) {
 }  // namespace
 }  // namespace answers
 
-Document ShowDocument(const v1::ShowRunsResponse& answer, Detail detail) {
-  Document document{.data = answers::CellData(answer)};
+Document ShowDocument(const v1::ShowRunsResponse& answer, Detail detail, bool with_rows) {
+  Document document{.data = answers::CellData(answer, with_rows)};
   if (answer.runs().empty()) {
     document.Say("No runs.");
   } else if (answer.runs_size() == 1 || detail == Detail::kFull) {

@@ -61,7 +61,7 @@ absl::Status RunPage(const Visit& visit, Page& page) {
   page.body +=
       QuestionForm(visit, HiddenField("id", visit.Get("id")), "", {"probe", "phase", "size"});
   ASSIGN_OR_RETURN(const v1::ShowRunsResponse answer, visit.backend.queries.ShowRuns(request));
-  const Document document = ShowDocument(answer, DetailOf(visit));
+  const Document document = ShowDocument(answer, DetailOf(visit), visit.WantsCsv());
   page.Offer(document);
   if (visit.WantsCsv()) return absl::OkStatus();
   const v1::Run* only = answer.runs_size() == 1 ? &answer.runs(0).run() : nullptr;
