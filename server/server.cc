@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <future>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -309,13 +310,15 @@ absl::StatusOr<std::unique_ptr<Server>> Server::StartLocal(const std::filesystem
                                                            storage::OpenOptions options,
                                                            const ReindexProgress& progress) {
   TuneHeapForQueries(32 << 20);
+  // This starts gRPC, which takes as long as opening the store.
+  auto starting = std::async([] { return std::make_unique<grpc::ServerBuilder>(); });
   ASSIGN_OR_RETURN(std::unique_ptr<storage::Database> db, OpenLocalStore(path, options, progress));
   auto server = std::make_unique<RunningServer>(UniqueFd(), std::move(db), AlertSenders(),
                                                 ServerOptions(), LocalOwner());
-  grpc::ServerBuilder builder;
+  const std::unique_ptr<grpc::ServerBuilder> builder = starting.get();
   // No limit, since only this process can call: `explain` sends a whole file.
-  builder.SetMaxReceiveMessageSize(-1);
-  RETURN_IF_ERROR(server->Serve(builder));
+  builder->SetMaxReceiveMessageSize(-1);
+  RETURN_IF_ERROR(server->Serve(*builder));
   return server;
 }
 

@@ -6,7 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "model/verdict.h"
 #include "report/answers/json_parts.h"
 #include "report/answers/phrases.h"
@@ -41,8 +40,9 @@ v1::ChangeState StateOf(const v1::Change& change) {
 }
 
 std::string ChangeStateName(v1::ChangeState state) {
-  if (state == v1::CHANGE_STATE_UNSPECIFIED) return "";
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::ChangeState_Name(state), "CHANGE_STATE_"));
+  if (state == v1::CHANGE_STATE_OPEN) return "open";
+  if (state == v1::CHANGE_STATE_ACCEPTED) return "accepted";
+  return state == v1::CHANGE_STATE_RECOVERED ? "recovered" : "";
 }
 
 std::string ChangeStateSentence(const v1::Change& change) {
