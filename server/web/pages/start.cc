@@ -8,6 +8,7 @@
 #include "model/gpu_choice.h"
 #include "model/plan.h"
 #include "model/sizes.h"
+#include "server/jobs/host_choice.h"
 #include "server/web/controls.h"
 #include "server/web/pages/pages.h"
 #include "util/ids.h"
@@ -63,11 +64,11 @@ absl::StatusOr<v1::Plan> PlanOfForm(const Parameters& form) {
 
 absl::Status StartPage(const Visit& visit, Page& page) {
   page.title = "Start a run";
-  ASSIGN_OR_RETURN(const std::vector<v1::Host> hosts, visit.backend.Hosts());
-  std::vector<std::string> joined;
-  for (const v1::Host& host : hosts) {
-    if (host.joined()) joined.push_back(host.name());
-  }
+  ASSIGN_OR_RETURN(const std::vector<storage::HostRecord> hosts,
+                   visit.backend.dispatcher.db().Get([](storage::Connection& db) {
+                     return ChooseHosts(db, {}, HostScope::kMeasurable);
+                   }));
+  const std::vector<std::string> joined = NamesOf(hosts);
   if (joined.empty()) {
     page.Add("Add the first host", FirstHostHtml(visit));
     return absl::OkStatus();
