@@ -1,6 +1,18 @@
 #include "model/cpu_control.h"
 
+#include <algorithm>
+#include <limits>
+
 namespace allocwatch {
+
+uint64_t BestLoopNs(absl::Span<const v1::Replicate* const> replicates) {
+  uint64_t best_ns = std::numeric_limits<uint64_t>::max();
+  for (const v1::Replicate* replicate : replicates) {
+    const uint64_t own_ns = replicate->cpu_control().best_ns();
+    if (own_ns > 0) best_ns = std::min(best_ns, own_ns);
+  }
+  return best_ns;
+}
 
 CoreReading CoreReadingAt(const v1::Replicate& replicate, int index, uint64_t best_ns) {
   const v1::CpuControl& control = replicate.cpu_control();

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
+#include "absl/types/span.h"
 #include "allocwatch/v1/measurement.pb.h"
 
 namespace allocwatch {
@@ -25,8 +26,11 @@ struct CoreReading {
   auto operator<=>(const CoreReading&) const = default;
 };
 
-// For the size at `index`. `best_ns` is the fastest loop of the run, which a later process may have
-// improved on. Without a control, every size is as the replicate is marked.
+// The fastest loop that any of them knew of, since a later process may improve on an earlier one's.
+uint64_t BestLoopNs(absl::Span<const v1::Replicate* const> replicates);
+
+// For the size at `index`, against the result of BestLoopNs. Without a control, every size is as
+// the replicate is marked.
 CoreReading CoreReadingAt(const v1::Replicate& replicate, int index, uint64_t best_ns);
 
 // Takes sizes out together with their readings, which are matched to them by position.

@@ -229,11 +229,7 @@ void SummarizeSeries(std::vector<const v1::Replicate*> replicates, RunSummary& s
   CurveSummary blank = {.series = replicates[0]->series(),
                         .disturbed = std::all_of(replicates.begin(), replicates.end(), disturbed)};
   if (!blank.disturbed) std::erase_if(replicates, disturbed);
-  uint64_t best_control_ns = std::numeric_limits<uint64_t>::max();
-  for (const v1::Replicate* replicate : replicates) {
-    const uint64_t best_ns = replicate->cpu_control().best_ns();
-    if (best_ns > 0) best_control_ns = std::min(best_control_ns, best_ns);
-  }
+  const uint64_t best_control_ns = BestLoopNs(replicates);
 
   std::map<absl::string_view, FiguresBySize> phases;
   std::map<uint64_t, FailureSummary> failures;

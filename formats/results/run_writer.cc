@@ -1,6 +1,7 @@
 #include "formats/results/run_writer.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -8,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "formats/results/csv_columns.h"
 #include "formats/results/message_json.h"
+#include "model/cpu_control.h"
 #include "model/facts.h"
 #include "model/series.h"
 #include "nlohmann/json.hpp"
@@ -20,7 +22,7 @@
 namespace allocwatch {
 namespace {
 
-constexpr size_t kCsvBufferBytes = 64 << 10;
+constexpr size_t kCsvBufferBytes = 8 << 10;
 
 std::string ExportOpening(ExportFormat format) {
   if (format == ExportFormat::kCsv) return absl::StrJoin(kCsvColumnNames, ",") + "\n";
@@ -47,6 +49,26 @@ void WriteJsonRun(const v1::RunData& data, std::ostream& out) {
   out << "]}";
 }
 
+// `rows` is a buffer to use. Filling it by pointer is much faster than appending to it.
+void WriteCsvSamples(const v1::PhaseSamples& phase, absl::string_view before_ns,
+                     absl::string_view after_ns, std::string& rows, std::ostream& out) {
+  constexpr size_t kMostDigits = 20;
+  rows.resize(std::max(rows.size(),
+                       kCsvBufferBytes + before_ns.size() + after_ns.size() + 3 * kMostDigits));
+  char* next = rows.data();
+  uint32_t index = 0;
+  for (const uint64_t ns : phase.samples_ns()) {
+    next = std::copy(before_ns.begin(), before_ns.end(), next);
+    next = std::to_chars(next, next + kMostDigits, ns).ptr;
+    next = std::copy(after_ns.begin(), after_ns.end(), next);
+    next = std::to_chars(next, next + kMostDigits, index).ptr;
+    next = std::copy_n(index < phase.warmup_count() ? ",1\n" : ",0\n", 3, next);
+    if (++index < static_cast<uint32_t>(phase.samples_ns_size()) && next < &rows[kCsvBufferBytes])
+      continue;
+    out.write(rows.data(), std::exchange(next, rows.data()) - rows.data());
+  }
+}
+
 void WriteCsvRun(const v1::RunData& data, std::ostream& out) {
   const v1::Run& run = data.run();
   const auto fact = [&](const char* name) { return CsvField(FactValue(run.facts(), name)); };
@@ -64,19 +86,10 @@ void WriteCsvRun(const v1::RunData& data, std::ostream& out) {
       for (const v1::PhaseSamples& phase : size.phases()) {
         const std::string before_ns = absl::StrCat(origin, probe, ",", CsvField(phase.phase()), ",",
                                                    size.size_bytes(), ",", replicate.number(), ",");
-        uint32_t index = 0;
-        for (const uint64_t ns : phase.samples_ns()) {
-          absl::StrAppend(&rows, before_ns, ns, after_ns, index,
-                          index < phase.warmup_count() ? ",1\n" : ",0\n");
-          ++index;
-          if (rows.size() < kCsvBufferBytes) continue;
-          out << rows;
-          rows.clear();
-        }
+        WriteCsvSamples(phase, before_ns, after_ns, rows, out);
       }
     }
   }
-  out << rows;
 }
 
 // Whether CSV holds all that a verdict on the run rests on.
@@ -86,9 +99,13 @@ bool FitsCsv(const v1::RunData& data) {
            std::none_of(size.phases().begin(), size.phases().end(),
                         [](const v1::PhaseSamples& phase) { return phase.has_summary(); });
   };
+  const uint64_t best_ns =
+      BestLoopNs(absl::MakeConstSpan(data.replicates().data(), data.replicates_size()));
   const auto replicate_fits = [&](const v1::Replicate& replicate) {
+    for (int i = 0; i < replicate.sizes_size(); ++i) {
+      if (CoreReadingAt(replicate, i, best_ns).contended) return false;
+    }
     return !replicate.has_failure() && !replicate.disturbed() && !replicate.cpu_contended() &&
-           std::ranges::count(replicate.cpu_control().contended(), true) == 0 &&
            std::all_of(replicate.sizes().begin(), replicate.sizes().end(), size_fits);
   };
   return data.run().state() == v1::STATE_DONE && !data.run().disturbed() &&

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <sstream>
+#include <string>
 
 #include "formats/results/run_writer.h"
 #include "google/protobuf/text_format.h"
@@ -158,6 +160,32 @@ TEST(RunWriter, WritesNoFormulaAndSaysWhatCsvLeavesOut) {
   ASSERT_OK(writer.Add(read.runs[0]));
   EXPECT_THAT(writer.Warnings(),
               ::testing::ElementsAre(::testing::HasSubstr("of 1 run were left out")));
+}
+
+TEST(RunWriter, SaysThatCsvLeavesOutASizeThatOnlyItsLoopTimeShowsAsContended) {
+  ASSERT_OK_AND_ASSIGN(ReadResult read, ReadText("probe,phase,bytes,ns\nhost,use,1,5\n"));
+  v1::CpuControl& control = *read.runs[0].mutable_replicates(0)->mutable_cpu_control();
+  control.set_best_ns(100);
+  control.add_samples_ns(100);
+  std::ostringstream out;
+  RunWriter writer(ExportFormat::kCsv, out);
+  ASSERT_OK(writer.Add(read.runs[0]));
+  EXPECT_THAT(writer.Warnings(), ::testing::IsEmpty());
+  control.set_samples_ns(0, 200);
+  ASSERT_OK(writer.Add(read.runs[0]));
+  EXPECT_THAT(writer.Warnings(), ::testing::ElementsAre(::testing::HasSubstr("of 1 run")));
+}
+
+TEST(RunWriter, WritesEverySampleOfALongPhaseOnce) {
+  std::string text = "probe,phase,bytes,ns\n";
+  for (int ns = 1; ns <= 1000; ++ns) text += "host,use,1," + std::to_string(ns) + "\n";
+  ASSERT_OK_AND_ASSIGN(const ReadResult read, ReadText(text));
+  const std::string csv = Exported(read.runs, ExportFormat::kCsv);
+  EXPECT_EQ(std::ranges::count(csv, '\n'), 1001);
+  ASSERT_OK_AND_ASSIGN(const ReadResult again, ReadText(csv));
+  EXPECT_THAT(
+      again.runs.at(0).replicates(0).sizes(0).phases(0).samples_ns(),
+      ::testing::ElementsAreArray(read.runs[0].replicates(0).sizes(0).phases(0).samples_ns()));
 }
 
 }  // namespace
