@@ -7,11 +7,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "agent/host/admission.h"
 #include "agent/host/available_memory.h"
 #include "agent/host/holds.h"
 #include "agent/host/host_lock.h"
 #include "agent/host/host_view.h"
-#include "agent/host/idle_check.h"
 #include "agent/host/stuck_children.h"
 #include "agent/run/fitted_plan.h"
 #include "model/facts.h"

@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "agent/host/idle_check.h"
+#include "agent/host/admission.h"
 #include "agent/host/system_root.h"
 #include "agent/run/fitted_plan.h"
 #include "agent/run/journal.h"

@@ -1,4 +1,4 @@
-#include "agent/host/idle_check.h"
+#include "agent/host/admission.h"
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"

@@ -2,7 +2,7 @@
 // in a container, so it is also busy where more memory is in use than is usual for such a card.
 // Where memory proves nothing (a desktop, an integrated GPU, a NUMA node), utilisation decides.
 
-#include "probe/child/gpu_activity.h"
+#include "probe/child/busy_gpu.h"
 
 #include <algorithm>
 #include <functional>
