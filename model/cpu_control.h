@@ -26,7 +26,7 @@ struct CoreReading {
   auto operator<=>(const CoreReading&) const = default;
 };
 
-// The fastest loop that any of them knew of, since a later process may improve on an earlier one's.
+// The fastest loop that any process of one series knew of. A later one may have found a faster one.
 uint64_t BestLoopNs(absl::Span<const v1::Replicate* const> replicates);
 
 // For the size at `index`, against the result of BestLoopNs. Without a control, every size is as

@@ -15,7 +15,7 @@ constexpr std::array kCardHistoryTables = {"slots", "slot_runs", "rollups", "cha
 
 constexpr char kSelectIndexedRuns[] = R"(
     SELECT start_time, run, fact_set, configuration, gpu_index, imported, disturbed, layout,
-           checksum
+           checksum, host, slot
     FROM slot_runs WHERE host = ? AND slot = ? )";
 
 absl::Status VisitIndexedRuns(Connection& db, CardHistoryId card_history, absl::string_view order,
@@ -31,9 +31,10 @@ absl::Status VisitIndexedRuns(Connection& db, CardHistoryId card_history, absl::
         .gpu_index = row.IsNull(4) ? std::nullopt : std::optional(row.Uint32(4)),
         .imported = row.Bool(5),
         .disturbed = row.Bool(6)};
+    // The host and slot as stored: a scan also returns a row in which they are damaged.
     intact = row.MatchesChecksum(
-        8, {card_history.host, card_history.number, run.time, run.key, run.fact_set,
-            run.configuration, run.gpu_index, run.imported, run.disturbed, run.layout});
+        8, {row.Int(9), row.Int(10), run.time, run.key, run.fact_set, run.configuration,
+            run.gpu_index, run.imported, run.disturbed, run.layout});
     return intact && visit(run);
   };
   RETURN_IF_ERROR(QueryWhile(db, absl::StrCat(kSelectIndexedRuns, order),

@@ -61,6 +61,7 @@ absl::StatusOr<std::vector<IndexState>> ListIndexStates(Connection& db) {
 }
 
 absl::StatusOr<std::vector<IndexState>> ListIncompleteIndexes(Connection& db, absl::Time now) {
+  // Has an entry for every host to list.
   std::map<Key, int64_t> future_run_counts;
   RETURN_IF_ERROR(db.Query("SELECT host FROM runs INDEXED BY runs_by_time WHERE start_time > ?",
                            {now + kClockTolerance},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -92,6 +93,22 @@ void WriteCsvRun(const v1::RunData& data, std::ostream& out) {
   }
 }
 
+bool HasContendedSize(const v1::RunData& data) {
+  std::map<absl::string_view, std::vector<const v1::Replicate*>> by_series;
+  for (const v1::Replicate& replicate : data.replicates()) {
+    by_series[replicate.series()].push_back(&replicate);
+  }
+  for (const auto& [series, replicates] : by_series) {
+    const uint64_t best_ns = BestLoopNs(replicates);
+    for (const v1::Replicate* replicate : replicates) {
+      for (int i = 0; i < replicate->sizes_size(); ++i) {
+        if (CoreReadingAt(*replicate, i, best_ns).contended) return true;
+      }
+    }
+  }
+  return false;
+}
+
 // Whether CSV holds all that a verdict on the run rests on.
 bool FitsCsv(const v1::RunData& data) {
   const auto size_fits = [](const v1::SizeResult& size) {
@@ -99,17 +116,12 @@ bool FitsCsv(const v1::RunData& data) {
            std::none_of(size.phases().begin(), size.phases().end(),
                         [](const v1::PhaseSamples& phase) { return phase.has_summary(); });
   };
-  const uint64_t best_ns =
-      BestLoopNs(absl::MakeConstSpan(data.replicates().data(), data.replicates_size()));
   const auto replicate_fits = [&](const v1::Replicate& replicate) {
-    for (int i = 0; i < replicate.sizes_size(); ++i) {
-      if (CoreReadingAt(replicate, i, best_ns).contended) return false;
-    }
     return !replicate.has_failure() && !replicate.disturbed() && !replicate.cpu_contended() &&
            std::all_of(replicate.sizes().begin(), replicate.sizes().end(), size_fits);
   };
   return data.run().state() == v1::STATE_DONE && !data.run().disturbed() &&
-         !data.replicates().empty() &&
+         !data.replicates().empty() && !HasContendedSize(data) &&
          std::all_of(data.replicates().begin(), data.replicates().end(), replicate_fits);
 }
 
