@@ -1,25 +1,14 @@
 #include "client/store.h"
 
 #include <filesystem>
-#include <utility>
 
 #include "client/reindex_progress.h"
-#include "grpc/grpc.h"
 #include "server/server.h"
 #include "util/files.h"
 #include "util/log.h"
 #include "util/status.h"
 
 namespace allocwatch {
-
-Connection::Connection(std::shared_ptr<Server> local_server, std::shared_ptr<grpc::Channel> channel,
-                       std::string description)
-    : local_server_(std::move(local_server)),
-      channel_(std::move(channel)),
-      description_(std::move(description)) {
-  // Never undone, since stopping gRPC's threads would take a tenth of a short command's time.
-  grpc_init();
-}
 
 absl::StatusOr<Connection> Connect(const StoreChoice& choice, IfMissing if_missing) {
   if (!choice.is_local()) {

@@ -49,7 +49,10 @@ class Server;
 class Connection {
  public:
   Connection(std::shared_ptr<Server> local_server, std::shared_ptr<grpc::Channel> channel,
-             std::string description);
+             std::string description)
+      : local_server_(std::move(local_server)),
+        channel_(std::move(channel)),
+        description_(std::move(description)) {}
 
   // Calls on it carry the caller's credentials.
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "grpc/grpc.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/impl/service_type.h"
@@ -310,8 +311,12 @@ absl::StatusOr<std::unique_ptr<Server>> Server::StartLocal(const std::filesystem
                                                            storage::OpenOptions options,
                                                            const ReindexProgress& progress) {
   TuneHeapForQueries(32 << 20);
-  // This starts gRPC, which takes as long as opening the store.
-  auto starting = std::async([] { return std::make_unique<grpc::ServerBuilder>(); });
+  // Starting gRPC takes as long as opening the store. It is never stopped, since that would take a
+  // tenth of a short command's time.
+  auto starting = std::async([] {
+    grpc_init();
+    return std::make_unique<grpc::ServerBuilder>();
+  });
   ASSIGN_OR_RETURN(std::unique_ptr<storage::Database> db, OpenLocalStore(path, options, progress));
   auto server = std::make_unique<RunningServer>(UniqueFd(), std::move(db), AlertSenders(),
                                                 ServerOptions(), LocalOwner());
