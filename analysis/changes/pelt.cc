@@ -14,14 +14,14 @@ std::vector<size_t> Pelt(absl::Span<const double> rows, size_t width, double pen
   std::vector<double> sums((count + 1) * width);
   for (size_t i = 0; i < rows.size(); ++i) sums[i + width] = sums[i] + rows[i];
 
-  // What is known of the first so many rows.
+  // One for each count of leading rows.
   struct Prefix {
     double squares = 0;
     // The least cost of these rows, and where its last segment starts.
     double best = 0;
     size_t last_start = 0;
-    // The cost with a last segment that starts after them, as of when that was last worked out. A
-    // longer segment never costs less, so an old figure is enough to rule most starts out.
+    // A lower bound on the cost with a last segment that starts after them: its value at an earlier
+    // end, since a longer segment never costs less. That is enough to rule most starts out.
     double extended = 0;
   };
   std::vector<Prefix> prefixes(count + 1);

@@ -54,7 +54,7 @@ std::vector<CurveLayout> LayOut(absl::Span<const RunSummary* const> runs) {
   };
   std::map<const CurveSummary*, std::vector<uint64_t>, decltype(before)> found(before);
   for (const RunSummary* run : runs) {
-    // Runs mostly have the same curves, in this order.
+    // Runs mostly have the same curves, in the map's order.
     auto next = found.begin();
     for (const CurveSummary& curve : run->curves) {
       if (curve.cells.empty()) continue;

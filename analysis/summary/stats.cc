@@ -53,7 +53,7 @@ void Sort(absl::Span<double> values) {
 double Median(absl::Span<double> values) {
   if (values.size() <= 2) return (values.front() + values.back()) / 2;
   double* const middle = values.begin() + values.size() / 2;
-  // Counts of processes are mostly all equal.
+  // Many lists repeat one value, on which Select is slow.
   if (!std::is_sorted(values.begin(), values.end())) Select(values.begin(), middle, values.end());
   if (values.size() % 2 == 1) return *middle;
   return (*middle + *std::max_element(values.begin(), middle)) / 2;
