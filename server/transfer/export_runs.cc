@@ -107,7 +107,11 @@ class Exporter {
     absl::Status read = store_.Read([&](storage::Connection& db) -> absl::Status {
       ASSIGN_OR_RETURN(data, storage::LoadRunData(db, key));
       if (!data.replicates().empty()) return absl::OkStatus();
-      ASSIGN_OR_RETURN(const std::optional<RunSummary> summary, storage::LoadSummary(db, key));
+      const auto wanted = [&](absl::string_view series, absl::string_view /*phase*/) {
+        return cells_.MatchesSeries(series);
+      };
+      ASSIGN_OR_RETURN(const std::optional<RunSummary> summary,
+                       storage::LoadSummary(db, key, wanted));
       if (summary) AddSummaries(*summary, data);
       if (!data.replicates().empty()) ++summarised_count_;
       return absl::OkStatus();
