@@ -71,11 +71,11 @@ void Spread::FitFigures() {
     figure.prior += variance / differences_[column].estimate->share;
   };
   for (size_t column = 0; column < width; ++column) {
-    const auto at = [&](size_t row) -> double { return sorted[row * width + column]; };
+    const auto at = [&](size_t row) { return sorted[row * width + column]; };
     size_t count = size_count;
     while (count > 0 && at(count - 1) == kNoDifference) --count;
     if (count == 0) continue;
-    levels[column] = (at((count - 1) / 2) + at(count / 2)) / 2;
+    levels[column] = (double{at((count - 1) / 2)} + at(count / 2)) / 2;
     scales[column] = 1 / std::sqrt(differences_[column].share);
     add(figures_.back(), column, levels[column], differences_[column].estimate->level_variance);
   }
